@@ -1,0 +1,61 @@
+"""Checkpoints: safetensors with a JSON description and a format version. Never pickles."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+from lifelong.errors import InputError
+from lifelong.files import replacing
+
+FORMAT = 1
+# A single metadata key, since safetensors writes several in no fixed order.
+KEY = "lifelong"
+
+Tensors = dict[str, Tensor]
+
+
+def save(path: Path, tensors: Mapping[str, Tensor], description: Mapping[str, Any]) -> None:
+    """Write atomically. The same arguments give the same bytes."""
+    header = json.dumps({"format": FORMAT, "description": description}, sort_keys=True)
+    # safetensors refuses views of one buffer, which is what trained weights are.
+    own = {name: t.detach().contiguous().to("cpu", copy=True) for name, t in tensors.items()}
+    with replacing(path) as scratch:
+        scratch.touch()
+        mode = scratch.stat().st_mode
+        save_file(own, scratch, {KEY: header})
+        scratch.chmod(mode)  # safetensors would leave it readable by its owner alone
+
+
+def load(path: Path, device: str = "cpu") -> tuple[Tensors, dict[str, Any]]:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file")
+    try:
+        with safe_open(path, "pt") as file:
+            header = json.loads((file.metadata() or {})[KEY])
+            if header["format"] > FORMAT:
+                raise InputError(
+                    f"{path}: written in format {header['format']}, and this version of lifelong"
+                    f" reads up to format {FORMAT}; upgrade lifelong"
+                )
+            names = file.keys()
+            tensors = {name: file.get_tensor(name).to(device, copy=True) for name in names}
+            return tensors, header["description"]
+    except SafetensorError as error:
+        raise InputError(f"{path}: cut short or not a safetensors file ({error})") from error
+    except (KeyError, TypeError, json.JSONDecodeError) as error:
+        raise InputError(f"{path}: not a file that lifelong wrote") from error
+
+
+def nest(prefix: str, tensors: Mapping[str, Tensor]) -> Tensors:
+    return {f"{prefix}/{name}": tensor for name, tensor in tensors.items()}
+
+
+def part(prefix: str, tensors: Mapping[str, Tensor]) -> Tensors:
+    """The inverse of `nest`."""
+    start = f"{prefix}/"
+    return {name.removeprefix(start): t for name, t in tensors.items() if name.startswith(start)}
