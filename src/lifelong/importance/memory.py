@@ -1,0 +1,119 @@
+"""What consolidation keeps of all past tasks: one Fisher, whose size never grows."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from lifelong.checkpoint import Tensors, nest, part
+from lifelong.data.examples import Examples
+from lifelong.importance.diagonal import mean_size
+from lifelong.importance.signals import Probe, fisher_probe, signals
+from lifelong.nets.network import weights_of
+from lifelong.settings import Count, Positive, Settings
+from lifelong.training.penalty import Penalty, turn
+
+
+class Importance(Settings):
+    # channels: R-EWC's, which turns a conv's channels but not its kernel
+    basis: Literal["diagonal", "channels", "kronecker"] = "diagonal"
+    temperature: Positive = 1  # above 1, confident examples count too
+    examples: Count | None = None  # a sample of this size stands for a task
+
+
+@dataclass(frozen=True)
+class Memory:
+    """The Fisher summed over tasks, as its diagonal in each layer's Kronecker eigenbasis.
+
+    A basis and its eigenvalues stand for the factor. With no bases this is plain EWC.
+    """
+
+    diagonal: Tensors = field(default_factory=dict)  # by parameter
+    bases: dict[str, list[Tensor]] = field(default_factory=dict)  # by layer: out, in, kernel
+    eigenvalues: dict[str, list[Tensor]] = field(default_factory=dict)
+
+    def updated(self, net: nn.Module, examples: Examples, how: Importance, seed: int) -> "Memory":
+        """This memory with one more task in it."""
+        examples = examples.sample(how.examples, seed)
+        probe = fisher_probe(seed, examples.device, how.temperature)
+        bases: dict[str, list[Tensor]] = {}
+        eigenvalues: dict[str, list[Tensor]] = {}
+        if how.basis != "diagonal":
+            for layer, factors in _factors(net, examples, probe).items():
+                if how.basis == "channels" and len(factors) == 3:
+                    factors[2] = factors[2].diag().diag()
+                eigenvalues[layer], bases[layer] = self._decompose(layer, factors)
+        new, old = mean_size(net, examples, probe, torch.square, bases), self.in_bases(bases)
+        diagonal = {name: values + old.get(name, 0) for name, values in new.items()}
+        return Memory(diagonal, bases, eigenvalues)
+
+    def in_bases(self, bases: dict[str, list[Tensor]]) -> Tensors:
+        """The diagonal of the same matrix in other bases; a layer without is not turned."""
+        moved = dict(self.diagonal)
+        targets = self._by_parameter(bases)
+        for name, old in self._by_parameter(self.bases).items():
+            changes = (
+                [b.T @ t for b, t in zip(old, targets[name], strict=True)]
+                if name in targets
+                else [b.T for b in old]
+            )
+            moved[name] = turn(moved[name], [change.square() for change in changes])
+        return moved
+
+    def penalty(self, net: nn.Module, strength: float, l1: float = 0, l21: float = 0) -> Penalty:
+        """Anchored at the network's present weights."""
+        bases = self._by_parameter(self.bases)
+        return Penalty(weights_of(net), self.diagonal, strength, l1, l21, bases)
+
+    def tensors(self) -> Tensors:
+        tensors = nest("diagonal", self.diagonal)
+        for kind, layers in (("bases", self.bases), ("eigenvalues", self.eigenvalues)):
+            for layer, axes in layers.items():
+                tensors |= {f"{kind}/{layer}/{axis}": values for axis, values in enumerate(axes)}
+        return tensors
+
+    @classmethod
+    def from_tensors(cls, tensors: Tensors) -> "Memory":
+        def by_layer(kind: str) -> dict[str, list[Tensor]]:
+            layers: dict[str, list[Tensor]] = {}
+            for name, values in sorted(part(kind, tensors).items()):
+                layers.setdefault(name.rpartition("/")[0], []).append(values)
+            return layers
+
+        return cls(part("diagonal", tensors), by_layer("bases"), by_layer("eigenvalues"))
+
+    def _by_parameter(self, bases: dict[str, list[Tensor]]) -> dict[str, list[Tensor]]:
+        both = {f"{layer}.weight": axes for layer, axes in bases.items()}
+        both |= {f"{layer}.bias": axes[:1] for layer, axes in bases.items()}
+        return {name: axes for name, axes in both.items() if name in self.diagonal}
+
+    def _decompose(self, layer: str, factors: list[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
+        """Eigenvalues and bases of a layer's factors, summed with those of the past tasks."""
+        if layer in self.bases:
+            past = zip(factors, self.bases[layer], self.eigenvalues[layer], strict=True)
+            factors = [factor + (basis * values) @ basis.T for factor, basis, values in past]
+        pairs = [torch.linalg.eigh(factor.double()) for factor in factors]
+        return [p[0].float() for p in pairs], [p[1].float().contiguous() for p in pairs]
+
+
+def _factors(net: nn.Module, examples: Examples, probe: Probe) -> dict[str, list[Tensor]]:
+    """Second moments along each axis of each layer's weight.
+
+    A conv's input factor is kept as its two partial traces, channels ⊗ kernel: whole, that of a
+    5×5 conv on 256 channels would take 160 MB.
+    """
+    totals: dict[str, list[Tensor]] = {}
+    for _, _, layers in signals(net, examples, probe):
+        for layer, signal in layers.items():
+            if signal.elementwise:
+                continue
+            axes = [
+                signal.errors,
+                *(signal.inputs.movedim(axis, -1) for axis in range(2, signal.inputs.dim())),
+            ]
+            moments = [rows.T @ rows for rows in (axis.flatten(0, -2) for axis in axes)]
+            totals[layer] = (
+                list(map(torch.add, totals[layer], moments)) if layer in totals else moments
+            )
+    return {layer: [total / len(examples) for total in own] for layer, own in totals.items()}

@@ -1,0 +1,7 @@
+"""A single network, fine-tuned on each task in turn."""
+
+from lifelong.methods.base import Method
+
+
+class Learner(Method):
+    """Does nothing against forgetting."""

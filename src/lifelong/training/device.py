@@ -1,0 +1,26 @@
+"""The device that trains, and how it is set up."""
+
+import platform
+from functools import cache
+
+import torch
+
+
+@cache
+def find_device() -> torch.device:
+    """CUDA if there is one, set for repeatable results. CUDA_VISIBLE_DEVICES= forces the CPU."""
+    torch.set_flush_denormal(True)  # momentum decays into denormals, which are slow
+    if not torch.cuda.is_available():
+        return torch.device("cpu")
+    torch.backends.cudnn.deterministic = True
+    torch.backends.cuda.matmul.allow_tf32 = True
+    return torch.device("cuda")
+
+
+def describe_machine() -> dict[str, str]:
+    processor = f"{platform.machine()} CPU, {torch.get_num_threads()} threads"
+    return {
+        "hardware": torch.cuda.get_device_name() if find_device().type == "cuda" else processor,
+        "python": platform.python_version(),
+        "torch": torch.__version__.split("+")[0],
+    }

@@ -1,0 +1,45 @@
+"""Parameters laid end to end, so that an update is a few operations on one tensor."""
+
+from collections.abc import Mapping, Sequence
+
+import torch
+from torch import Tensor, nn
+
+
+class Layout:
+    """Holds the trainable weights of same-shaped networks as the rows of `weights`.
+
+    The networks' parameters become views of it.
+    """
+
+    def __init__(self, nets: Sequence[nn.Module]) -> None:
+        trained = [{n: p for n, p in net.named_parameters() if p.requires_grad} for net in nets]
+        self.parameters = list(trained[0].values())
+        self.shapes = {name: parameter.shape for name, parameter in trained[0].items()}
+        self.weights = torch.stack(
+            [torch.cat([p.detach().flatten() for p in own.values()]) for own in trained]
+        )
+        for name, rows in self.views(self.weights).items():
+            for own, row in zip(trained, rows, strict=True):
+                own[name].data = row
+
+    def views(self, flat: Tensor) -> dict[str, Tensor]:
+        """Each parameter's part of a tensor like `weights`, with the networks first."""
+        parts = flat.split([shape.numel() for shape in self.shapes.values()], dim=1)
+        named = zip(self.shapes.items(), parts, strict=True)
+        return {name: part.view(len(flat), *shape) for (name, shape), part in named}
+
+    def flatten(self, values: Sequence[Mapping[str, Tensor | float]], absent: float = 0) -> Tensor:
+        """A tensor like `weights` from each network's values, paired by name."""
+        flat = torch.full_like(self.weights, absent)
+        for name, rows in self.views(flat).items():
+            for own, row in zip(values, rows, strict=True):
+                if isinstance(value := own.get(name), Tensor) and value.shape != row.shape:
+                    raise ValueError(f"{name} has shape {row.shape}, but its values {value.shape}")
+                if value is not None:
+                    row[...] = value
+        return flat
+
+    def column(self, values: Sequence[float]) -> Tensor:
+        """One number for each network."""
+        return self.weights.new_tensor(values)[:, None]

@@ -1,0 +1,105 @@
+"""The penalties of Eq. 5 and 8, applied in closed form outside autograd."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from lifelong.training.layout import Layout
+
+Tensors = dict[str, Tensor]
+
+
+@dataclass(frozen=True)
+class Penalty:
+    """strength/2 · Σ importance·(θ − anchor)² + l21 · Σ √(θ² + anchor²) + l1 · Σ |θ|
+
+    Everything is keyed by parameter name; an absent name counts as zero.
+    """
+
+    anchor: Tensors = field(default_factory=dict)
+    importance: Tensors = field(default_factory=dict)
+    strength: float = 0
+    l1: float = 0
+    l21: float = 0
+    # The quadratic term is diagonal after each axis of a parameter is turned by these.
+    bases: dict[str, list[Tensor]] = field(default_factory=dict)
+    # Eq. 8: one at inherited weights. Then l1 acts on the new ones only, and l21 on the others.
+    inherited: Tensors | None = None
+
+
+def turn(tensor: Tensor, bases: Sequence[Tensor]) -> Tensor:
+    """Multiply each axis by its matrix. Leading axes of the matrices are batch axes."""
+    shape = tensor.shape
+    for basis in bases:
+        # Contracting the first axis puts it last, so a full round restores the order, copy-free.
+        tensor = tensor.reshape(*basis.shape[:-1], -1).mT @ basis
+    return tensor.reshape(shape)
+
+
+class Proximal:
+    """Penalties on the rows of a layout. The optimiser moves `position`, between the two calls."""
+
+    def __init__(self, layout: Layout, penalties: Sequence[Penalty]) -> None:
+        self.layout = layout
+        self.position = self.weights = layout.weights
+        self.anchor = layout.flatten([p.anchor for p in penalties])
+        self.stiffness = layout.flatten([p.importance for p in penalties])
+        self.stiffness *= layout.column([p.strength for p in penalties])
+        self.scratch = torch.empty_like(self.weights)
+        self.l1 = self.l21 = None
+        if any(p.l1 for p in penalties):
+            new = [{} if p.inherited is None else p.inherited for p in penalties]
+            self.l1 = layout.column([p.l1 for p in penalties]) * (1 - layout.flatten(new))
+        if any(p.l21 for p in penalties):
+            everything = dict.fromkeys(layout.shapes, 1.0)
+            old = [everything if p.inherited is None else p.inherited for p in penalties]
+            self.l21 = layout.column([p.l21 for p in penalties]) * layout.flatten(old)
+            self.anchor_square = self.anchor.square() + 1e-12
+
+    def add_gradient(self, gradient: Tensor) -> Tensor:
+        """The gradient for the optimiser, with that of the l2,1 term, which is smooth."""
+        if self.l21 is not None:
+            norms = torch.addcmul(self.anchor_square, self.weights, self.weights, out=self.scratch)
+            gradient.addcmul_(norms.rsqrt_().mul_(self.weights), self.l21)
+        return gradient
+
+    def settle(self, step: Tensor) -> None:
+        """The exact minimiser of the quadratic and l1 terms plus |θ − θ_now|² / (2·step)."""
+        shrink = torch.mul(self.stiffness, step, out=self.scratch).add_(1)
+        torch.addcdiv(self.anchor, self.weights.sub_(self.anchor), shrink, out=self.weights)
+        if self.l1 is not None:
+            threshold = torch.div(self.l1, shrink, out=shrink).mul_(step)
+            self.weights.sub_(self.weights.clamp(-threshold, threshold))
+
+
+class TurnedProximal(Proximal):
+    """Trains θ − anchor in the bases, where the quadratic term is diagonal.
+
+    The weights are derived from it afresh at each step, so rounding in the turns never adds up.
+    """
+
+    def __init__(self, layout: Layout, penalties: Sequence[Penalty]) -> None:
+        super().__init__(layout, penalties)
+        self.bases = {
+            name: [
+                torch.stack(axis) for axis in zip(*(p.bases[name] for p in penalties), strict=True)
+            ]
+            for name in penalties[0].bases
+        }
+        self.inverses = {name: [basis.mT for basis in own] for name, own in self.bases.items()}
+        self.position = self._turn(self.weights - self.anchor, self.bases).clone()
+
+    def add_gradient(self, gradient: Tensor) -> Tensor:
+        if self.l1 is not None:  # its threshold has no closed form in another basis
+            gradient.addcmul_(self.weights.sign(), self.l1)
+        return self._turn(super().add_gradient(gradient), self.bases)
+
+    def settle(self, step: Tensor) -> None:
+        self.position.div_(torch.mul(self.stiffness, step, out=self.scratch).add_(1))
+        torch.add(self.anchor, self._turn(self.position, self.inverses), out=self.weights)
+
+    def _turn(self, flat: Tensor, bases: dict[str, list[Tensor]]) -> Tensor:
+        parts = [turn(part, bases.get(name, [])) for name, part in self.layout.views(flat).items()]
+        return torch.cat([part.flatten(1) for part in parts], dim=1, out=self.scratch)
