@@ -76,17 +76,24 @@ def load(name: str, raw: Path, local: Path | None = None, size: int | None = Non
     if name not in OFFICIAL:
         raise InputError(f"there is no data set {name!r}; choose sample, {', '.join(OFFICIAL)}")
     files, read, home = OFFICIAL[name].files, _reader(name, size or 224), raw / name
-    beside = [path for path in archives_in(raw) if path.name == files[0].name]
+
+    def official_in(folder: Path) -> list[Path]:
+        return [path for path in archives_in(folder) if path.name == files[0].name]
+
+    def places(folder: Path) -> list[Path]:
+        # The official archive comes first: the folder may hold an unpacking that was cut off.
+        return [*official_in(folder), folder, *archives_in(folder)]
+
     try:
         if local:
             if not local.expanduser().exists():
                 raise InputError(f"{local} does not exist")
-            source = _read_first(read, local.expanduser())
-        elif not (source := _read_first(read, home, *beside)):
+            source = _read_first(read, places(local.expanduser()))
+        elif not (source := _read_first(read, [*places(home), *official_in(raw)])):
             for file in files:
                 if not (home / file.name).exists():
                     file.save_in(home)
-            source = _read_first(read, home)
+            source = _read_first(read, places(home))
         if not source:
             raise InputError(f"{local or home} holds no whole copy of {name}")
     except InputError as error:
@@ -112,11 +119,9 @@ def _reader(name: str, size: int) -> Reader:
     return lambda folder: official.read(folder) or read_copy(folder, cifar.SHAPE, "", counts)
 
 
-def _read_first(read: Reader, *places: Path) -> Source | None:
+def _read_first(read: Reader, places: Sequence[Path]) -> Source | None:
     for place in filter(Path.exists, places):
-        # An archive comes before its folder, which may hold an unpacking that was cut off.
-        for candidate in (*archives_in(place), place):
-            with unpacked(candidate) as folder:
-                if source := read(folder):
-                    return source
+        with unpacked(place) as folder:
+            if source := read(folder):
+                return source
     return None

@@ -31,7 +31,7 @@ class Download:
                 return
             except (OSError, HTTPException) as error:
                 causes.append(" ".join(str(getattr(error, "reason", error)).split()))
-        raise InputError(f"{self.name} could not be downloaded ({causes[0]})")
+        raise InputError(f"{self.name} could not be downloaded ({'; '.join(causes)})")
 
     def _fetch(self, url: str, target: Path) -> str:
         digest = hashlib.md5(usedforsecurity=False)

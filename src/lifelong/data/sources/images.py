@@ -2,13 +2,14 @@
 
 import io
 import os
+import struct
 import warnings
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 from tqdm import tqdm
 
 from lifelong.errors import InputError
@@ -19,6 +20,15 @@ Box = tuple[int, int, int, int]  # left, top, right, bottom
 MAX_PIXELS = 120_000_000
 # Pillow's other decoders stay off: some start outside programs, and none is used for photos.
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "JPEG2000", "AVIF")
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 _TOO_LARGE = f"is over the limit of {MAX_PIXELS // 10**6} megapixels; save a smaller copy"
 
 
@@ -86,8 +96,17 @@ def _decode(path: Path, side: int, box: Box | None) -> Image.Image:
             return image.crop((left, top, min(right, image.width), min(bottom, image.height)))
         # A JPEG decodes far faster at 1/2 to 1/8 scale; twice the final size keeps it sharp.
         image.draft(None, (2 * side, 2 * side))
-        ImageOps.exif_transpose(image, in_place=True)
+        image.load()
+        return _upright(image)
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    # ImageOps.exif_transpose also rewrites the other tags, and fails on some cameras' odd ones.
+    try:
+        turn = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except (SyntaxError, ValueError, struct.error):  # Viewers ignore unreadable EXIF too.
         return image
+    return image if turn is None else image.transpose(turn)
 
 
 def _flatten(image: Image.Image) -> Image.Image:
