@@ -13,7 +13,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, MaxNLocator
+from matplotlib.ticker import EngFormatter
 from PIL import Image
 
 from lifelong.report import papers
@@ -32,14 +32,16 @@ STYLE: dict[Any, Any] = {
     "grid.color": "#e8e8e8",
     "legend.frameon": False,
     "legend.fontsize": 8,
+    "legend.handlelength": 3,
+    "legend.columnspacing": 1,
     "pdf.fonttype": 42,
 }
 DPI = 110
 # Inches. Placing the axes by hand is several times faster than a layout engine.
 PANEL_WIDTH, PLOT_HEIGHT, LEGEND_LINE, NOTE_LINE = 4.8, 3.2, 0.175, 0.15
-LABEL_LENGTH = 18
+LABEL_LENGTH = 19
 TOLD = "† is told the task at test time."
-BANDS = f"Lines are means over seeds, bands ± one deviation. {TOLD}"
+BARS = f"Lines are means over seeds, bars ± one deviation. {TOLD}"
 Score = Callable[[AfterTask], float]
 
 
@@ -72,11 +74,11 @@ class Sheet:
             self.panels.append(self.figure.add_axes(box))
             self.panels[-1].set_title(one_line(heading), y=1)
 
-    def finish(self, name: str) -> Picture:
+    def finish(self, name: str, if_empty: str = NOT_RUN) -> Picture:
         for axes in self.panels:
             if not axes.has_data():
                 axes.set_axis_off()
-                axes.text(0.5, 0.5, NOT_RUN, ha="center", size=14, transform=axes.transAxes)
+                axes.text(0.5, 0.5, if_empty, ha="center", size=14, transform=axes.transAxes)
         png, pdf = io.BytesIO(), io.BytesIO()
         canvas = FigureCanvasAgg(self.figure)
         canvas.draw()
@@ -97,8 +99,8 @@ def _legend(axes: Axes, entries: list[tuple[float, Any, str]]) -> None:
     """Under the panel and best first, so that it reads in the order of the lines' ends."""
     if entries:
         _, handles, labels = zip(*sorted(entries, key=lambda entry: -entry[0]), strict=True)
-        place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (-0.13, -0.13)}
-        axes.legend(handles, labels, ncols=2, handlelength=3, columnspacing=1, **place)
+        below = (0.45, -0.13)
+        axes.legend(handles, labels, loc="upper center", bbox_to_anchor=below, ncols=2)
 
 
 def _lines(
@@ -117,7 +119,7 @@ def _lines(
         (line,) = axes.plot(x, mean, markevery=math.ceil(len(x) / 12), **style)
         if len(by_seed) > 1:
             spread = by_seed.std(0, ddof=1)
-            axes.fill_between(x, mean - spread, mean + spread, fc=style["color"], alpha=0.12)
+            axes.vlines(x, mean - spread, mean + spread, style["color"], linewidth=0.6)
         label = _label(results, method).removesuffix("" if marks_told else "†")
         paper = f" (paper {quoted[method]})" if quoted and method in quoted else ""
         entries.append((mean[-1], line, f"{label} {mean[-1]:.1f}{paper}"))
@@ -148,7 +150,7 @@ def _task_numbers(results: Benchmark) -> range:
 def _figure_4(shown: list[Benchmark]) -> Picture:
     quotes = [papers.printed(results.benchmark) for results in shown]
     title = _numbered("Figure 4", "Mean accuracy", shown)
-    sheet = _sheet(title, shown, BANDS, *[papers.REC_CAVEAT] * any(quotes))
+    sheet = _sheet(title, shown, BARS, *[papers.REC_CAVEAT] * any(quotes))
     for axes, results, quoted in zip(sheet.panels, shown, quotes, strict=False):
         _lines(axes, results, results.compared(), _mean_accuracy, _task_numbers(results), quoted)
         axes.set(xlabel="Tasks learned", ylabel="Mean test accuracy on the tasks so far (%)")
@@ -156,7 +158,7 @@ def _figure_4(shown: list[Benchmark]) -> Picture:
 
 
 def _figure_5(shown: list[Benchmark]) -> Picture:
-    sheet = _sheet(_numbered("Figure 5", "Forgetting of task 1", shown), shown, BANDS)
+    sheet = _sheet(_numbered("Figure 5", "Forgetting of task 1", shown), shown, BARS)
     for axes, results in zip(sheet.panels, shown, strict=False):
         x = _task_numbers(results)
         _lines(axes, results, results.compared(), lambda task: 100 * task.accuracy[0], x)
@@ -167,7 +169,7 @@ def _figure_5(shown: list[Benchmark]) -> Picture:
 def _figure_6(results: Benchmark) -> Picture:
     methods = [m for m in (*papers.FIGURE_6_METHODS, "rec-plus") if m in results.methods]
     title = paper_title("Figure 6", "Accuracy", results, papers.CUB)
-    notes = [BANDS, "rec is the paper's REC-new.", *shortened_notes([results])]
+    notes = [BARS, "rec is the paper's REC-new.", *shortened_notes([results])]
     sheet = Sheet(title, ["Task known", "Task unknown"], len(methods), notes)
     classes = np.cumsum(results.classes_per_task).tolist()
     _lines(sheet.panels[0], results, methods, _mean_accuracy, classes)
@@ -213,7 +215,7 @@ def _accuracy_against_size(shown: list[Benchmark]) -> Picture:
 
 def _architectures(shown: list[Benchmark]) -> Picture:
     growing = [[m for m in r.compared() if any(r.values(m, "expands"))] for r in shown]
-    notes = [BANDS, "REC's methods compress it again. Methods that never expand are left out."]
+    notes = [BARS, "REC's methods compress it again. Methods that never expand are left out."]
     title, entries = "The largest network trained at each task", max(map(len, growing), default=0)
     sheet = Sheet(title, [subject(r) for r in shown], entries, notes + shortened_notes(shown))
     for axes, results, methods in zip(sheet.panels, shown, growing, strict=False):
@@ -221,7 +223,7 @@ def _architectures(shown: list[Benchmark]) -> Picture:
             first = min(min(results.values(method, "params_first")) for method in methods)
             _lines(axes, results, methods, _size_over(first), _task_numbers(results))
             axes.set(xlabel="Task", ylabel="Parameters, as a multiple of the first network's")
-    return sheet.finish("architectures")
+    return sheet.finish("architectures", f"expansion {NOT_RUN}")
 
 
 def _size_over(first: float) -> Score:
@@ -236,13 +238,12 @@ def _retraining(shown: list[Scenario]) -> Picture:
         old = {name: 100 * fmean(results.values(name, "old")) for name in methods}
         _points(axes, results.model_copy(update={"methods": methods}), old.__getitem__, "new")
         axes.set(xlabel=f"{results.parts[0]} (%)", ylabel=f"{results.parts[1]} (%)")
-        axes.xaxis.set_major_locator(MaxNLocator(5))
     return sheet.finish("retraining")
 
 
 def _heat_maps(results: Benchmark) -> Picture:
     """Every method's matrix as tiles of one image, which draws far faster than an axes each."""
-    methods, tasks, across = papers.in_order(results.methods), results.tasks, 8
+    methods, tasks, across = papers.in_order(results.methods), results.tasks, 6
     gap = math.ceil(tasks / 3)
     pitch = tasks + gap
     note = (
@@ -250,7 +251,7 @@ def _heat_maps(results: Benchmark) -> Picture:
         f"tested, from 1 (left). Means over seeds. {TOLD}"
     )
     title = f"Task-by-task accuracy on {subject(results)}"
-    sheet = Sheet(title, [""], 0, [note, *shortened_notes([results])])
+    sheet = Sheet(title, [""], len(methods), [note, *shortened_notes([results])])
     axes = sheet.panels[0]
     tiles = np.full((pitch * math.ceil(len(methods) / across), pitch * across), np.nan)
     for index, method in enumerate(methods):
@@ -260,7 +261,7 @@ def _heat_maps(results: Benchmark) -> Picture:
             tiles[top + row, left : left + row + 1] = 100 * np.mean(scores, 0)
         axes.text(left - 0.5, top - 0.5, _label(results, method), size=7.5, va="bottom")
     if methods:
-        axes.set(position=(0.02, 0.12, 0.88, 0.8))
+        axes.set(position=(0.02, 0.1, 0.88, 0.83), anchor="NW")
         axes.set_axis_off()
         image = axes.imshow(tiles, cmap="viridis", vmax=100, interpolation="none")
         bar = sheet.figure.add_axes((0.91, 0.2, 0.015, 0.6))

@@ -70,8 +70,8 @@ TABLES_I_TO_IV = {
 CORRECTED_TOTALS = {"variational-mnist": {"frostnet": 94.66}, "split-cifar10": {"mas": 57.93}}
 
 REC_CAVEAT = (
-    "Paper figures are quoted from Zhang et al. (arXiv 1903.08362), not measured here. It does "
-    "not say how its heads are shared, and its fine-tuning scores far below ours, so its "
+    "Paper figures are quoted from Zhang et al. (arXiv 1903.08362), not measured here. That paper "
+    "does not say how its heads are shared, and its fine-tuning scores far below ours, so its "
     "protocol probably differs."
 )
 FROSTING_CAVEAT = (
@@ -103,7 +103,7 @@ def margin(benchmark: str, measure: str, winner: str, rival: str) -> float | Non
     figures = printed(benchmark, measure)
     if measure == "accuracy":
         figures |= CORRECTED_TOTALS.get(benchmark, {})
-    if figures and rival in ("ewc-l1", "ewc-l21") and benchmark == PERMUTATION:
+    if rival in ("ewc-l1", "ewc-l21") and (benchmark, measure) == (PERMUTATION, "accuracy"):
         figures = TABLE_4
     return figures[winner] - figures[rival] if {winner, rival} <= figures.keys() else None
 

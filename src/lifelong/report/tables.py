@@ -121,7 +121,7 @@ def _table_1(study: Study) -> Table:
             TICK if combine(v for results in ran for v in results.values(method, fact)) else "no"
             for combine, fact in ticks.values()
         ]
-        cells.append("always" if len(told) == len(ran) else ", ".join(told) or "never")
+        cells.append(", ".join(told) or "none")
         rows.append([method, *(cell if ran else NOT_RUN for cell in cells)])
     names = ", ".join(subject(results) for results in study.benchmarks) or "no benchmark"
     note = (
@@ -129,7 +129,7 @@ def _table_1(study: Study) -> Table:
         "run, the last two of at least one."
     )
     title = "Table 1. What each method needs and does"
-    return Table("table-1", title, ["Method", *ticks, "Told task"], rows, [note])
+    return Table("table-1", title, ["Method", *ticks, "Told task on"], rows, [note])
 
 
 def _size_and_accuracy(study: Study, number: int, original: str) -> Table:
