@@ -17,16 +17,19 @@ SPLITS = ("train", "validation", "test")
 Part = tuple[np.ndarray, np.ndarray]  # images and labels
 
 
-class Data(Settings):
+class Sampling(Settings):
+    validation: Share = 0.1
+    limit: Count | None = None  # examples of each class and split, for a shortened run
+    seed: int = 0
+
+
+class Data(Sampling):
     source: Literal["sample", "mnist", "cifar10", "cifar100", "cub200", "folders"]
     tasks: Literal["permutation", "rotation", "classes"] | list[str]  # a list names folders
-    validation: Share = 0.1
     test: Share = 0.2  # of a folder; the public sets have their own test examples
-    limit: Count | None = None  # examples of each class and split, for a shortened run
     size: Count | None = None  # side in pixels, for cub200 and folders
     shift: NonNegativeInt = 0
     flip: bool = False
-    seed: int = 0
 
     @model_validator(mode="after")
     def _folders_are_listed(self) -> Self:
@@ -48,7 +51,7 @@ def prepare(
         source = sources.load(data.source, raw, local, data.size)
         names = source.classes
         train = (source.train_images, source.train_labels)
-        cut = [_splits(data, train, (source.test_images, source.test_labels))]
+        cut = [cut_splits(data, train, (source.test_images, source.test_labels))]
     if data.tasks == "classes":
         names, cut = _class_tasks(data, names, cut[0], tasks)
 
@@ -86,11 +89,11 @@ def hold_out(part: Part, share: float, random: np.random.Generator) -> tuple[Par
     return (images[~held], labels[~held]), (images[held], labels[held])
 
 
-def _random(data: Data, *purpose: int | str) -> np.random.Generator:
+def _random(data: Sampling, *purpose: int | str) -> np.random.Generator:
     return np.random.default_rng(derive_seed(data.seed, *purpose))
 
 
-def _splits(data: Data, train: Part, test: Part) -> dict[str, Part]:
+def cut_splits(data: Sampling, train: Part, test: Part) -> dict[str, Part]:
     kept, held = hold_out(train, data.validation, _random(data, "validation"))
     splits = dict(zip(SPLITS, (kept, held, test), strict=True))
     if data.limit is not None:
@@ -130,5 +133,5 @@ def _folder_tasks(data: Data, folders: list[Path]) -> tuple[list[str], list[dict
         for name in sorted(set(classes)):
             numbers.setdefault(name, len(numbers))
         labels = np.array([numbers[name] for name in classes], dtype=np.int64)
-        cut.append(_splits(data, *hold_out((images, labels), data.test, _random(data, "test"))))
+        cut.append(cut_splits(data, *hold_out((images, labels), data.test, _random(data, "test"))))
     return list(numbers), cut

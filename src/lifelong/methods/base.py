@@ -1,5 +1,6 @@
 """What every lifelong method is made of."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 from lifelong.checkpoint import Tensors
 from lifelong.data.examples import Examples
 from lifelong.data.tasks import Task
+from lifelong.nets.architecture import Blueprint
 from lifelong.nets.network import Net, count_parameters
 from lifelong.settings import Positive, Settings, Training, derive_seed
 from lifelong.training.fit import Fit, Steps
@@ -31,6 +33,11 @@ class Method:
         self.net, self.settings, self.training, self.seed = net, settings, training, seed
         self.kept: list[Examples] = []  # the only place for old examples, so that they are counted
 
+    @classmethod
+    def refuses(cls, network: Blueprint) -> str | None:
+        """Why the method cannot run on this network, if it cannot."""
+        return None
+
     def learn(self, task: Task) -> Steps:
         """Yield the fits that learn a task after the first."""
         yield self.fit(task)
@@ -49,9 +56,9 @@ class Method:
         """What is kept besides the model and `kept`."""
         return {}
 
-    def search(self) -> dict[str, int]:
-        """The latest task's largest network, and how many candidates it tried."""
-        return {"peak_params": count_parameters(self.model()), "children": 0}
+    def describe(self, score: Callable[[nn.Module], float]) -> dict[str, Any]:
+        """For the report: the latest task's largest network, and the search if there was one."""
+        return {"peak_params": count_parameters(self.model()), "children": 0, "choice": None}
 
     def fit(self, task: Task, phase: str = "learn", how: Rate | None = None, **changes: Any) -> Fit:
         """Training of the network on the task, at the rate of `how` or else of the settings."""

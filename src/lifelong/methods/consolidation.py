@@ -36,3 +36,12 @@ class Consolidating(Method):
 
     def state(self) -> Tensors:
         return self.memory.tensors()
+
+
+class Mwc(Consolidating):
+    class Settings(Strength):
+        l1: NonNegative
+        l21: NonNegative
+
+    def learn(self, task: Task) -> Steps:
+        yield self.fit(task, penalty=self.penalty(self.settings.l1, self.settings.l21))

@@ -75,10 +75,14 @@ class Net(nn.Module):
         return Net.holding(self.architecture, self.state_dict())
 
     def forward(self, inputs: Tensor) -> Tensor:
-        hidden = self.normalize(inputs)
+        return self.activations(inputs)[-1]
+
+    def activations(self, inputs: Tensor) -> list[Tensor]:
+        """Of each hidden layer, and last the logits."""
+        found = [self.normalize(inputs)]
         for layer in self.architecture.layers:
-            hidden = self.activate(layer, self.linear_part(layer.name, hidden))
-        return self.linear_part(HEAD, hidden)
+            found.append(self.activate(layer, self.linear_part(layer.name, found[-1])))
+        return [*found[1:], self.linear_part(HEAD, found[-1])]
 
     def normalize(self, inputs: Tensor) -> Tensor:
         return (inputs - self.mean) / self.std if self.architecture.mean else inputs

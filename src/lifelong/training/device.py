@@ -11,6 +11,11 @@ def find_device() -> torch.device:
     """CUDA if there is one, set for repeatable results. CUDA_VISIBLE_DEVICES= forces the CPU."""
     torch.set_flush_denormal(True)  # momentum decays into denormals, which are slow
     if not torch.cuda.is_available():
+        # This hands products to oneDNN, twice as fast as MKL on AMD's AVX-512 processors. They
+        # stay float32, since oneDNN takes up the offer of bfloat16 only where there is AMX.
+        wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
+        if wide and not torch.cpu._is_amx_tile_supported():
+            torch.backends.mkldnn.matmul.fp32_precision = "bf16"  # type: ignore[attr-defined]
         return torch.device("cpu")
     torch.backends.cudnn.deterministic = True
     torch.backends.cuda.matmul.allow_tf32 = True

@@ -1,0 +1,171 @@
+"""Dynamically Expandable Networks (Yoon et al., 2018), for networks of linear layers."""
+
+import copy
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from lifelong.data.examples import Batch
+from lifelong.data.tasks import Task
+from lifelong.methods.base import Method, Rate
+from lifelong.nets.architecture import HEAD, Architecture, Blueprint
+from lifelong.nets.network import Net, weights_of
+from lifelong.settings import Count, NonNegative
+from lifelong.training.evaluation import outputs, own_logits
+from lifelong.training.fit import Steps, cross_entropy
+from lifelong.training.penalty import Penalty, Tensors
+
+DEAD = 1e-2  # the norm under which group lasso has switched a unit off
+HEAD_SHARE = 0.25  # of the epochs, for fitting the head alone
+
+
+class Learner(Method):
+    """Each task has its own head, and infers with the units that existed when it was learnt."""
+
+    told_task = True
+
+    class Settings(Rate):
+        l1: NonNegative = 1e-5
+        l2: NonNegative = 1e-4
+        group: NonNegative = 1e-3
+        drift: NonNegative = 0.5
+        units: Count = 10  # k: at most this many are added to a layer, and as many split
+        loss_threshold: NonNegative = 0.01
+        split_threshold: NonNegative = 0.05
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.hidden = [layer.name for layer in self.net.architecture.layers]
+        self.old_heads = nn.ModuleList()
+        self.stamps: list[list[int]] = []  # each task's widths
+
+    @classmethod
+    def refuses(cls, network: Blueprint) -> str | None:
+        return "den needs a network of linear layers only" if network.convs else None
+
+    def learn(self, task: Task) -> Steps:
+        self.old_heads.append(copy.deepcopy(self.net.get_submodule(HEAD)))
+        previous = {n: w for n, w in weights_of(self.net).items() if not n.startswith(HEAD)}
+        yield from self.retrain_selectively(task, previous)
+        logits = own_logits(outputs(self.net, task.validation), task.validation)
+        if F.cross_entropy(logits, task.validation.labels) > self.settings.loss_threshold:
+            yield from self.expand(task)
+        yield from self.split(task, previous)
+
+    def retrain_selectively(self, task: Task, previous: Tensors) -> Steps:
+        """Fit a sparse head, then retrain the units that it reaches."""
+        settings = self.settings
+        for parameter in self.net.get_submodule(HEAD).parameters():
+            nn.init.zeros_(parameter)
+        body = {name: torch.ones_like(weight) for name, weight in previous.items()}
+        brief = settings.but(epochs=HEAD_SHARE * (settings.epochs or self.training.epochs))
+        frozen = dict.fromkeys(previous, 0.0)
+        yield self.fit(
+            task, "head", brief, rates=frozen, penalty=Penalty(l1=settings.l1, inherited=body)
+        )
+
+        weights = weights_of(self.net)
+        rates: Tensors = {}
+        reached = weights[f"{HEAD}.weight"].any(0)
+        for name in reversed(self.hidden):
+            links = (weights[f"{name}.weight"] != 0) & reached[:, None]
+            rates |= {f"{name}.weight": links.float(), f"{name}.bias": reached.float()}
+            reached = links.any(0)
+        ones = {name: torch.ones_like(weight) for name, weight in weights.items()}
+        yield self.fit(task, "select", rates=rates, penalty=Penalty({}, ones, 2 * settings.l2))
+
+    def expand(self, task: Task) -> Steps:
+        """Add units to every layer, train them alone under group lasso, and drop the dead."""
+        before, widths = weights_of(self.net), self.widths()
+        wide = Net.fresh(
+            self.resized([w + self.settings.units for w in widths]),
+            self.seed_for(task, "new"),
+            task.train.device,
+        )
+        weights = weights_of(wide)
+        for name, weight in before.items():
+            weights[name][: len(weight)] = 0  # the new units are silent at first
+        weights, old = _overwrite(weights, before)
+        self.net = Net.holding(wide.architecture, weights)
+
+        def norms(net: nn.Module) -> list[Tensor]:
+            named = zip(self.hidden, widths, strict=True)
+            return [
+                net.get_parameter(f"{name}.weight")[width:].norm(dim=1) for name, width in named
+            ]
+
+        def loss(net: nn.Module, batch: Batch) -> Tensor:
+            return cross_entropy(net, batch) + self.settings.group * torch.cat(norms(net)).sum()
+
+        rates = {name: 1 - mask for name, mask in old.items()}
+        penalty = Penalty(l1=self.settings.l1, inherited=old)
+        yield self.fit(task, "expand", loss=loss, rates=rates, penalty=penalty)
+        alive = [
+            (norm > DEAD).nonzero()[:, 0] + w
+            for norm, w in zip(norms(self.net), widths, strict=True)
+        ]
+        self.net = self.with_units(widths, alive)
+
+    def split(self, task: Task, previous: Tensors) -> Steps:
+        """Units that drifted most go on as copies; the originals return to their old weights."""
+        drifted, widths = [], self.widths()
+        for name in self.hidden:
+            old = previous[f"{name}.weight"]
+            now = self.net.get_parameter(f"{name}.weight").detach()[: len(old), : old.shape[1]]
+            drifts, units = (now - old).norm(dim=1).topk(min(self.settings.units, len(old)))
+            drifted.append(units[drifts > self.settings.split_threshold])
+        net = self.with_units(widths, drifted)
+        weights = weights_of(net)
+        for units, above in zip(drifted, [*self.hidden[1:], HEAD], strict=True):
+            weights[f"{above}.weight"][:, units] = 0  # the copy takes over
+        weights, old_masks = _overwrite(weights, previous)
+        self.net = Net.holding(net.architecture, weights)
+        strength, l1 = 2 * self.settings.drift, self.settings.l1
+        penalty = Penalty(weights, old_masks, strength, l1, inherited=old_masks)
+        yield self.fit(task, "split", penalty=penalty)
+
+    def remember(self, task: Task) -> None:
+        self.stamps.append(self.widths())
+
+    def logits(self, inputs: Tensor, task: int) -> Tensor:
+        hidden = self.net.normalize(inputs).flatten(1)
+        for name, width in zip(self.hidden, self.stamps[task - 1], strict=True):
+            layer: Any = self.net.get_submodule(name)
+            hidden = F.linear(
+                hidden, layer.weight[:width, : hidden.shape[1]], layer.bias[:width]
+            ).relu()
+        return [*self.old_heads, self.net.get_submodule(HEAD)][task - 1](hidden)
+
+    def model(self) -> nn.Module:
+        return nn.ModuleList([self.net, self.old_heads])
+
+    def widths(self) -> list[int]:
+        return [layer.width for layer in self.net.architecture.layers]
+
+    def resized(self, widths: list[int]) -> Architecture:
+        layers = zip(self.net.architecture.layers, widths, strict=True)
+        return self.net.architecture.but(layers=tuple(old.but(width=w) for old, w in layers))
+
+    def with_units(self, widths: list[int], extra: list[Tensor]) -> Net:
+        """Each layer's first units, followed by those that `extra` names."""
+        weights, sizes = weights_of(self.net), []
+        for (name, above), width, more in zip(
+            pairwise([*self.hidden, HEAD]), widths, extra, strict=True
+        ):
+            units = torch.cat([torch.arange(width, device=more.device), more])
+            weights |= {key: weights[key][units] for key in (f"{name}.weight", f"{name}.bias")}
+            weights[f"{above}.weight"] = weights[f"{above}.weight"][:, units]
+            sizes.append(len(units))
+        return Net.holding(self.resized(sizes), weights)
+
+
+def _overwrite(weights: Tensors, smaller: Tensors) -> tuple[Tensors, Tensors]:
+    """Put the smaller weights into the leading corners, and return masks of those corners too."""
+    masks = {name: torch.zeros_like(weights[name]) for name in smaller}
+    for name, small in smaller.items():
+        corner = tuple(map(slice, small.shape))
+        weights[name][corner], masks[name][corner] = small, 1
+    return weights, masks

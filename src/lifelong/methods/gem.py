@@ -1,0 +1,58 @@
+"""Gradient Episodic Memory (Lopez-Paz and Ranzato, 2017)."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lifelong.data.tasks import Task
+from lifelong.methods.base import Method, Rate
+from lifelong.nets.network import count_parameters
+from lifelong.settings import Count, NonNegative
+from lifelong.training.cuda import captured
+from lifelong.training.fit import Steps, cross_entropy
+from lifelong.training.gradients import Autograd
+
+RIDGE = 1e-3  # the authors', which keeps the programme strictly convex
+
+
+class Learner(Method):
+    """Each gradient becomes the nearest one that raises the loss on no task's kept examples."""
+
+    class Settings(Rate):
+        memory: Count  # examples kept of each task
+        margin: NonNegative  # γ, the least dual variable; above zero it favours the old tasks
+
+    def learn(self, task: Task) -> Steps:
+        batches = [next(examples.batches(len(examples))) for examples in self.kept]
+        old = torch.empty(len(batches), count_parameters(self.net), device=task.train.device)
+        differentiate = Autograd(self.net, cross_entropy)
+
+        def find_old_gradients() -> None:
+            for batch, row in zip(batches, old, strict=True):
+                differentiate(batch, row)
+
+        refresh = captured(find_old_gradients) if old.is_cuda else find_old_gradients
+
+        def steer(gradient: Tensor) -> None:
+            refresh()
+            project(gradient, old, self.settings.margin)
+
+        yield self.fit(task, steer=steer)
+
+    def remember(self, task: Task) -> None:
+        self.kept.append(task.train.sample(self.settings.memory, self.seed_for(task, "memory")))
+
+
+def project(gradient: Tensor, old: Tensor, margin: float) -> None:
+    """Solve the dual programme, min ½vᵀ(GGᵀ)v + (Gg)ᵀv for v ≥ margin, and add Gᵀv to g."""
+    from scipy.optimize import nnls  # slow to import, and every stage reads this file's settings
+
+    overlaps = (old @ gradient).double().cpu().numpy()
+    if (overlaps >= 0).all():
+        return
+    # With v = margin + u and GGᵀ = RᵀR, this is least squares in u ≥ 0.
+    values, vectors = np.linalg.eigh((old @ old.T).double().cpu().numpy())
+    roots = np.sqrt(values.clip(0) + RIDGE)
+    root = roots[:, None] * vectors.T
+    excess, _ = nnls(root, -(vectors.T @ overlaps) / roots - margin * root.sum(1))
+    gradient.addmv_(old.T, gradient.new_tensor(excess + margin))

@@ -1,0 +1,113 @@
+"""Algorithm 1. All three steps are anchored at the previous task's compressed network."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from torch import nn
+
+from lifelong.checkpoint import Tensors, nest, part
+from lifelong.data.tasks import Task
+from lifelong.importance.memory import Memory
+from lifelong.methods.base import Method
+from lifelong.methods.rec.compress import imitation
+from lifelong.methods.rec.controller import Controller, Plan
+from lifelong.methods.rec.expand import search
+from lifelong.methods.rec.settings import Chain
+from lifelong.nets.network import Net, count_parameters
+from lifelong.settings import derive_seed
+from lifelong.training.distillation import Term, old_outputs, with_labels
+from lifelong.training.evaluation import accuracy
+from lifelong.training.fit import Loss, Steps, cross_entropy
+from lifelong.training.penalty import Penalty
+
+OLD_TEMPERATURE = 2
+
+
+class Learner(Method):
+    Settings = Chain
+    settings: Chain
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.memory = Memory()
+        self.controller = Controller(derive_seed(self.seed, "controller"))
+        self.heads: list[range] = []
+        self.regularized = self.teacher = self.net
+        self.plan: Plan | None = None
+
+    def learn(self, task: Task) -> Steps:
+        yield from self.regularize(task)
+        yield from self.expand(task)
+        yield from self.compress(task)
+
+    def regularize(self, task: Task) -> Steps:
+        """Eq. 5."""
+        self.regularized, how = self.net.copy(), self.settings.regularize
+        loss, penalty = self.loss(task), self.penalty()
+        yield self.fit(task, "regularize", how, net=self.regularized, loss=loss, penalty=penalty)
+
+    def expand(self, task: Task) -> Steps:
+        how, penalty = self.settings.expand, None
+        if not how.free:  # Net2Wider can carry a diagonal, but not a basis
+            penalty = replace(self.penalty(), importance=self.memory.in_bases({}), bases={})
+        judges = [*self.kept, task.validation]
+
+        def judge(child: Net) -> float:
+            return sum(accuracy(child, examples) for examples in judges) / len(judges)
+
+        fit = self.fit(task, "expand", how, net=self.regularized, penalty=penalty)
+        self.plan, self.teacher = yield from search(fit, how, self.controller, judge)
+
+    def compress(self, task: Task) -> Steps:
+        """Eq. 11. It sees the new task only, so the student stays under the penalty of Eq. 5."""
+        how, student = self.settings.compress, self.regularized.copy()
+        term = imitation(self.teacher, task.train, how)
+        loss = with_labels(term) if how.literal else self.loss(task, term)
+        penalty = None if how.literal else self.penalty()
+        yield self.fit(task, "compress", how, net=student, loss=loss, penalty=penalty)
+        self.net = student
+
+    def remember(self, task: Task) -> None:
+        how, seed = self.settings.importance, self.seed_for(task, "fisher")
+        self.memory = self.memory.updated(self.net, task.train, how, seed)
+        if task.classes not in self.heads:
+            self.heads.append(task.classes)
+        if self.settings.expand.reward == "all":
+            self.kept.append(task.validation)
+
+    def penalty(self) -> Penalty:
+        how = self.settings.regularize
+        return self.memory.penalty(self.net, how.strength, how.l1, how.l21)
+
+    def loss(self, task: Task, *terms: Term) -> Loss:
+        """Cross-entropy and the terms; and the outputs of old tasks stay as they were."""
+        weight, others = (
+            self.settings.regularize.old_outputs,
+            [h for h in self.heads if h != task.classes],
+        )
+        if weight and others:
+            terms += (old_outputs(self.net, task.train, others, weight, OLD_TEMPERATURE),)
+        return with_labels(*terms) if terms else cross_entropy
+
+    def state(self) -> Tensors:
+        return nest("memory", self.memory.tensors()) | nest("controller", self.controller.tensors())
+
+    def restore(self, state: Tensors) -> None:
+        """Take up a `state`, or a part of one."""
+        if memory := part("memory", state):
+            self.memory = Memory.from_tensors(memory)
+        for name, saved in part("controller", state).items():
+            self.controller.tensors()[name].copy_(saved)
+
+    def describe(self, score: Callable[[nn.Module], float]) -> dict[str, Any]:
+        if self.plan is None:
+            return super().describe(score)
+        how = self.settings.expand
+        nets = {"regularized": self.regularized, "teacher": self.teacher, "student": self.net}
+        choice = {"actions": self.plan.actions(), "architecture": str(self.teacher.architecture)}
+        return {
+            "peak_params": count_parameters(self.teacher),
+            "children": 0 if how.search == "none" else how.updates * how.children,
+            "choice": choice | {name: score(net) for name, net in nets.items()},
+        }

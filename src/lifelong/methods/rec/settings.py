@@ -1,0 +1,38 @@
+"""The settings of REC's three steps."""
+
+from typing import Literal
+
+from lifelong.importance.memory import Importance
+from lifelong.methods.base import Rate
+from lifelong.settings import Count, NonNegative, Positive, Settings
+
+
+class Regularize(Rate):
+    strength: NonNegative
+    l1: NonNegative = 0
+    l21: NonNegative = 0
+    old_outputs: NonNegative = 0  # weight of distilling the previous network's outputs
+
+
+class Expand(Rate):
+    search: Literal["controller", "random", "none"] = "controller"
+    updates: Count = 4  # of the controller, in each task
+    children: Count = 5  # for each update
+    child_epochs: Positive = 0.25
+    widen: Positive = 0.5  # the share of its units that Net2Wider adds to a layer
+    free: bool = False  # the teacher fits the new task with no penalty, instead of under Eq. 8
+    reward: Literal["new", "all"] = "new"  # `all` keeps every task's validation examples
+
+
+class Compress(Rate):
+    loss: Literal["mse", "kl"] = "mse"  # Eq. 10, or Hinton's softened loss
+    weight: NonNegative = 1
+    temperature: Positive = 2
+    literal: bool = False  # Eq. 11 alone, with nothing that protects the old tasks
+
+
+class Chain(Settings):
+    importance: Importance = Importance()
+    regularize: Regularize
+    expand: Expand
+    compress: Compress

@@ -1,0 +1,1 @@
+"""The study of "Frosting Weights": retraining on a buffer of old examples and new ones."""

@@ -1,0 +1,1 @@
+"""Retraining methods, one file each, found by name."""
