@@ -1,0 +1,68 @@
+"""What the classifier's commands do and print."""
+
+import csv
+import json
+import sys
+from argparse import Namespace
+
+from lifelong.classifier.api import Classifier
+from lifelong.classifier.scores import printable, table
+from lifelong.data.sources.folders import list_classes
+from lifelong.errors import InputError
+from lifelong.text import csv_cell
+
+NAMES_SHOWN = 10
+
+
+def learn(given: Namespace) -> None:
+    for folder in filter(None, (given.folder, *given.old, given.check)):
+        list_classes(folder)  # before any download or training
+    classifier = _starting_point(given)
+    known = len(classifier.classes)
+    scores = {"before": classifier.evaluate(given.check)} if given.check and known else {}
+    options = {name: getattr(given, name) for name in ("old", "method", "epochs", "rate", "seed")}
+    classifier.learn(given.folder, **options).save(given.output)
+    new = classifier.classes[known:]
+    names = ": " * bool(new) + ", ".join(new[:NAMES_SHOWN]) + ", ..." * (len(new) > NAMES_SHOWN)
+    print(printable(f"wrote {given.output} with {known} known classes and {len(new)} new{names}"))
+    if given.check:
+        scores["after"] = classifier.evaluate(given.check)
+        print(table(scores))
+        if known:
+            worse = scores["after"].worse_than(scores["before"])
+            print(printable(f"got worse: {', '.join(worse)}") if worse else "no class got worse")
+
+
+def evaluate(given: Namespace) -> None:
+    scores = Classifier.load(given.model).evaluate(given.folder)
+    print(json.dumps(scores.as_json(), indent=2) if given.json else table({"accuracy": scores}))
+
+
+def predict(given: Namespace) -> None:
+    predictions = Classifier.load(given.model).predict(*given.images)
+    rows = [(csv_cell(str(p.path)), csv_cell(p.label), f"{p.confidence:.4f}") for p in predictions]
+    # Python 3.11's writer quotes a carriage return only if its own lines end in one.
+    has_return = any("\r" in cell for row in rows for cell in row)
+    writer = csv.writer(sys.stdout, lineterminator="\r\n" if has_return else "\n")
+    writer.writerows([("path", "label", "confidence"), *rows])
+
+
+def export(given: Namespace) -> None:
+    Classifier.load(given.model).export(given.output)
+    print(printable(f"wrote {given.output}"))
+
+
+def _starting_point(given: Namespace) -> Classifier:
+    shape = None if given.size is None else (3, given.size, given.size)
+    if not given.model:
+        how = {"shape": shape, "architecture": given.architecture, "seed": given.seed}
+        return Classifier.new(given.backbone, **how)
+    classifier = Classifier.load(given.model)
+    spec = classifier.model.spec
+    names = {given.backbone, given.architecture} - {None, spec.name}
+    if names or shape not in (None, spec.shape):
+        raise InputError(
+            f"{given.model} is built on {spec.name} at {spec.shape[-1]} pixels, which cannot"
+            " change; leave out --backbone, --architecture and --size"
+        )
+    return classifier

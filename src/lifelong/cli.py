@@ -1,0 +1,128 @@
+"""The `lifelong` command. Nothing heavy is imported until the arguments are found good."""
+
+import argparse
+import logging
+import os
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn, get_args
+
+from lifelong.classifier.options import DEFAULT_BACKBONE, SIDES, Method
+from lifelong.classifier.scores import printable
+from lifelong.errors import InputError
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, printable(f"{self.prog}: {message} (see {self.prog} --help)") + "\n")
+
+
+def parser() -> Parser:
+    about = "Update an image classifier with new images, without forgetting and without growing."
+    top = Parser(prog="lifelong", description=about)
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, takes_model: bool = True) -> Parser:
+        own = commands.add_parser(name, help=summary, description=summary)
+        if takes_model:
+            own.add_argument("model", type=Path, help="a file that `lifelong learn` wrote")
+        return own
+
+    add = command("learn", "learn a folder of images", takes_model=False).add_argument
+    add("folder", type=Path, help="one sub-folder of images for each class")
+    add("-o", "--output", type=Path, required=True, metavar="FILE", help="the model to write")
+    add("--from", dest="model", type=Path, metavar="FILE", help="go on from this model")
+    add(
+        "--backbone",
+        help=f"{', '.join(SIDES)}, a timm model or a weights file (default: {DEFAULT_BACKBONE})",
+    )
+    add("--architecture", metavar="NAME", help="the timm model that a weights file belongs to")
+    add("--size", type=int, metavar="PIXELS", help="side of the input (default: the backbone's)")
+    add(
+        "--old",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="old images to mix in; may be repeated",
+    )
+    add(
+        "--method",
+        choices=get_args(Method),
+        default="refit",
+        help="refit (the default) needs no old images; the others train the network and need --old",
+    )
+    add("--check", type=Path, metavar="DIR", help="print accuracy per class before and after")
+    add("--epochs", type=float, help="for frostnet, boostnet and a new built-in backbone")
+    add("--rate", type=float, help="Adam's learning rate for the same")
+    add("--seed", type=int, default=0, help="the same images and seed give the same file")
+
+    add = command("evaluate", "print a model's accuracy, overall and per class").add_argument
+    add("folder", type=Path, help="one sub-folder of images for each class")
+    add("--json", action="store_true", help="print JSON instead of a table")
+
+    add = command("predict", "print path, label and confidence as CSV").add_argument
+    add("images", type=Path, nargs="+", help="image files, or folders to search")
+
+    add = command("export", "write ONNX, with class names and preprocessing").add_argument
+    add("-o", "--output", type=Path, required=True, metavar="FILE", help="the file to write")
+
+    add = command("init", "start a DVC study of your own", takes_model=False).add_argument
+    add("study", type=Path, help="a new or empty folder")
+    return top
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    given = parser().parse_args(arguments)
+    logging.disable(logging.WARNING)  # the libraries' retries and advice
+    try:
+        _run(given)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as under `| head`; Python would flush again at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    except (InputError, OSError, UnicodeEncodeError) as error:
+        print(printable(f"lifelong: {error}"), file=sys.stderr)
+        return 1
+    finally:
+        logging.disable(logging.NOTSET)
+    return 0
+
+
+def _run(given: argparse.Namespace) -> None:
+    if given.command == "init":
+        from lifelong.scaffold import create_study
+
+        create_study(given.study)
+        print(printable(f"wrote {given.study}; run `dvc repro` there, and edit its params.yaml"))
+        return
+    if given.command == "learn" and given.method != "refit" and not given.old:
+        raise InputError(f"--method {given.method} needs old images; give --old DIR")
+    if "output" in given:
+        _check_output(given.output, [given.model, getattr(given, "backbone", None)])
+    from lifelong.classifier import commands
+
+    getattr(commands, given.command)(given)
+
+
+def _check_output(path: Path, sources: list[Path | str | None]) -> None:
+    """Find out before the work whether its result can be written, and at no loss."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not a plain file; give -o a file name")
+    target = path.resolve()  # it may lead through folders that are yet to be made
+    for source in (Path(source).expanduser() for source in sources if source):
+        if target.exists() and source.exists() and target.samefile(source):
+            raise InputError(f"{path} is the input {source}; give -o another name")
+    try:
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}") from None
+
+
+if __name__ == "__main__":
+    sys.exit(main())
