@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Self, get_args
 
 import torch
+from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from lifelong import checkpoint
@@ -165,7 +166,10 @@ class Classifier:
             "classes": self.classes,
             "boosted": self.model.booster is not None,
         }
-        checkpoint.save(Path(path), tensors, description)
+        try:
+            checkpoint.save(Path(path), tensors, description)
+        except SafetensorError as error:  # how it reports a full disk
+            raise InputError(f"{path} cannot be written: {error}") from error
 
     def export(self, path: AnyPath) -> None:
         """As ONNX, with the class names and the preprocessing in its metadata."""
