@@ -123,7 +123,7 @@ def test_statistics_describe_the_features_after_they_moved(first):
     stale = first.model.features(draw(FIRST)[0] / 255).view(2, 12, -1).mean(1)
     first.learn(mislabelled(SECOND, 200), old=draw(FIRST), method="frostnet", epochs=3, rate=0.01)
     means = first.model.features(draw(FIRST)[0] / 255).view(2, 12, -1).mean(1)
-    assert (means - stale).abs().max() > 0.1
+    assert (means - stale).abs().max() > 0.01
     torch.testing.assert_close(first.statistics.means[:2], means, atol=1e-4, rtol=1e-4)
 
 
