@@ -133,13 +133,15 @@ settings:
     den: {rate: 0.1, drift: 0.5, units: 10}
     joint: {rate: 0.1}
     rec:
-      importance: {basis: diagonal, temperature: 1, examples: null}
-      regularize: {rate: 0.1, strength: 10, l1: 1.0e-5, l21: 1.0e-5, old_outputs: 0}
+      importance: {basis: diagonal, examples: null}
+      rehearsal: {clusters: 0}
+      regularize: {rate: 0.1, strength: 10, l1: 1.0e-5, l21: 1.0e-5, old_outputs: 0, rehearse: 0}
       expand: {rate: 0.1, search: controller, updates: 2, children: 2, child_epochs: 0.5, free: false, reward: new}
       compress: {rate: 0.1, loss: mse, weight: 0.01, literal: false}
     rec-plus:
-      importance: {basis: kronecker, temperature: 1, examples: null}
-      regularize: {rate: 0.1, strength: 5, l1: 0, l21: 0, old_outputs: 0}
+      importance: {basis: kronecker, examples: null}
+      rehearsal: {clusters: 20}
+      regularize: {rate: 0.1, strength: 3, l1: 0, l21: 0, old_outputs: 0, rehearse: 0.3}
       expand: {rate: 0.1, search: controller, updates: 2, children: 2, child_epochs: 0.5, free: true, reward: new}
       compress: {rate: 0.1, loss: kl, weight: 1, literal: false}
 
@@ -150,22 +152,25 @@ settings:
     rewc: {rate: 0.03, strength: 10}
     lwf: {rate: 0.01, weight: 1}
     rec:
-      importance: {basis: diagonal, temperature: 1, examples: null}
-      regularize: {rate: 0.03, strength: 30, l1: 1.0e-5, l21: 1.0e-5, old_outputs: 0}
+      importance: {basis: diagonal, examples: null}
+      rehearsal: {clusters: 0}
+      regularize: {rate: 0.03, strength: 30, l1: 1.0e-5, l21: 1.0e-5, old_outputs: 0, rehearse: 0}
       expand: {rate: 0.03, search: controller, updates: 2, children: 2, child_epochs: 0.5, free: false, reward: new}
       compress: {rate: 0.03, loss: mse, weight: 0.01, literal: false}
     rec-all:
-      importance: {basis: diagonal, temperature: 1, examples: null}
-      regularize: {rate: 0.03, strength: 30, l1: 1.0e-5, l21: 1.0e-5, old_outputs: 0}
+      importance: {basis: diagonal, examples: null}
+      rehearsal: {clusters: 0}
+      regularize: {rate: 0.03, strength: 30, l1: 1.0e-5, l21: 1.0e-5, old_outputs: 0, rehearse: 0}
       expand: {rate: 0.03, search: controller, updates: 2, children: 2, child_epochs: 0.5, free: false, reward: all}
       compress: {rate: 0.03, loss: mse, weight: 0.01, literal: false}
     rec-plus:
-      importance: {basis: kronecker, temperature: 1, examples: null}
-      regularize: {rate: 0.03, strength: 2, l1: 0, l21: 0, old_outputs: 1}
+      importance: {basis: kronecker, examples: null}
+      rehearsal: {clusters: 0}
+      regularize: {rate: 0.03, strength: 2, l1: 0, l21: 0, old_outputs: 1, rehearse: 0}
       expand: {rate: 0.03, search: controller, updates: 2, children: 2, child_epochs: 0.5, free: true, reward: new}
       compress: {rate: 0.03, loss: kl, weight: 1, literal: false}
     no-kronecker: {like: rec-plus, importance: {basis: diagonal}, regularize: {strength: 10}}
-    no-old-outputs: {like: rec-plus, regularize: {old_outputs: 0}}
+    no-old-outputs: {like: rec-plus, regularize: {old_outputs: 0, rehearse: 0}}
     no-expansion: {like: rec-plus, expand: {search: none}}
     random-search: {like: rec-plus, expand: {search: random}}
     literal-compression: {like: rec-plus, compress: {literal: true}}
@@ -195,17 +200,19 @@ settings:
     den: {rate: 0.1, drift: 0.5, units: 10}
     joint: {rate: 0.1}
     rec:
-      importance: {basis: diagonal, temperature: 1, examples: null}
-      regularize: {rate: 0.1, strength: 10, l1: 1.0e-5, l21: 1.0e-5, old_outputs: 0}
+      importance: {basis: diagonal, examples: null}
+      rehearsal: {clusters: 0}
+      regularize: {rate: 0.1, strength: 10, l1: 1.0e-5, l21: 1.0e-5, old_outputs: 0, rehearse: 0}
       expand: {rate: 0.1, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: false, reward: new}
       compress: {rate: 0.1, loss: mse, weight: 0.01, literal: false}
     rec-plus:
-      importance: {basis: kronecker, temperature: 1, examples: null}
-      regularize: {rate: 0.1, strength: 5, l1: 0, l21: 0, old_outputs: 0}
+      importance: {basis: kronecker, examples: 15000}
+      rehearsal: {clusters: 20}
+      regularize: {rate: 0.1, strength: 3, l1: 0, l21: 0, old_outputs: 0, rehearse: 0.1}
       expand: {rate: 0.1, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: true, reward: new}
       compress: {rate: 0.1, loss: kl, weight: 1, literal: false}
     no-kronecker: {like: rec-plus, importance: {basis: diagonal}, regularize: {strength: 10}}
-    no-old-outputs: {like: rec-plus, regularize: {old_outputs: 0}}
+    no-old-outputs: {like: rec-plus, regularize: {old_outputs: 0, rehearse: 0}}
     no-expansion: {like: rec-plus, expand: {search: none}}
     random-search: {like: rec-plus, expand: {search: random}}
     literal-compression: {like: rec-plus, compress: {literal: true}}
@@ -226,13 +233,15 @@ settings:
     den: {rate: 0.03, drift: 0.5, units: 10}
     joint: {rate: 0.03}
     rec:
-      importance: {basis: diagonal, temperature: 1, examples: null}
-      regularize: {rate: 0.03, strength: 100, l1: 1.0e-5, l21: 1.0e-5, old_outputs: 0}
+      importance: {basis: diagonal, examples: null}
+      rehearsal: {clusters: 0}
+      regularize: {rate: 0.03, strength: 100, l1: 1.0e-5, l21: 1.0e-5, old_outputs: 0, rehearse: 0}
       expand: {rate: 0.03, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: false, reward: new}
       compress: {rate: 0.03, loss: mse, weight: 0.01, literal: false}
     rec-plus:
-      importance: {basis: kronecker, temperature: 1, examples: null}
-      regularize: {rate: 0.1, strength: 10, l1: 0, l21: 0, old_outputs: 0}
+      importance: {basis: kronecker, examples: 15000}
+      rehearsal: {clusters: 20}
+      regularize: {rate: 0.1, strength: 3, l1: 0, l21: 0, old_outputs: 0, rehearse: 0.3}
       expand: {rate: 0.1, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: true, reward: new}
       compress: {rate: 0.1, loss: kl, weight: 1, literal: false}
 
@@ -251,17 +260,19 @@ settings:
     pgn: {rate: 0.03}
     joint: {rate: 0.03}
     rec:
-      importance: {basis: diagonal, temperature: 1, examples: 2000}
-      regularize: {rate: 0.03, strength: 100, l1: 1.0e-5, l21: 1.0e-5, old_outputs: 0}
+      importance: {basis: diagonal, examples: 2000}
+      rehearsal: {clusters: 0}
+      regularize: {rate: 0.03, strength: 100, l1: 1.0e-5, l21: 1.0e-5, old_outputs: 0, rehearse: 0}
       expand: {rate: 0.03, search: controller, updates: 4, children: 5, child_epochs: 1, free: false, reward: new}
       compress: {rate: 0.03, loss: mse, weight: 0.01, literal: false}
     rec-plus:
-      importance: {basis: kronecker, temperature: 1, examples: 2000}
-      regularize: {rate: 0.03, strength: 2, l1: 0, l21: 0, old_outputs: 1}
+      importance: {basis: kronecker, examples: 2000}
+      rehearsal: {clusters: 0}
+      regularize: {rate: 0.03, strength: 2, l1: 0, l21: 0, old_outputs: 1, rehearse: 0}
       expand: {rate: 0.03, search: controller, updates: 4, children: 5, child_epochs: 1, free: true, reward: new}
       compress: {rate: 0.03, loss: kl, weight: 1, literal: false}
     no-kronecker: {like: rec-plus, importance: {basis: diagonal}, regularize: {strength: 10}}
-    no-old-outputs: {like: rec-plus, regularize: {old_outputs: 0}}
+    no-old-outputs: {like: rec-plus, regularize: {old_outputs: 0, rehearse: 0}}
     no-expansion: {like: rec-plus, expand: {search: none}}
     random-search: {like: rec-plus, expand: {search: random}}
     literal-compression: {like: rec-plus, compress: {literal: true}}
@@ -271,18 +282,21 @@ settings:
     rewc: {rate: 0.001, strength: 100, examples: 400}
     mwc: {rate: 0.001, strength: 100, l1: 1.0e-5, l21: 1.0e-5, examples: 400}
     rec:
-      importance: {basis: diagonal, temperature: 1, examples: 400}
-      regularize: {rate: 0.001, strength: 100, l1: 1.0e-5, l21: 1.0e-5, old_outputs: 0}
+      importance: {basis: diagonal, examples: 400}
+      rehearsal: {clusters: 0}
+      regularize: {rate: 0.001, strength: 100, l1: 1.0e-5, l21: 1.0e-5, old_outputs: 0, rehearse: 0}
       expand: {rate: 0.001, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: false, reward: new}
       compress: {rate: 0.001, loss: mse, weight: 0.01, literal: false}
     rec-all:
-      importance: {basis: diagonal, temperature: 1, examples: 400}
-      regularize: {rate: 0.001, strength: 100, l1: 1.0e-5, l21: 1.0e-5, old_outputs: 0}
+      importance: {basis: diagonal, examples: 400}
+      rehearsal: {clusters: 0}
+      regularize: {rate: 0.001, strength: 100, l1: 1.0e-5, l21: 1.0e-5, old_outputs: 0, rehearse: 0}
       expand: {rate: 0.001, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: false, reward: all}
       compress: {rate: 0.001, loss: mse, weight: 0.01, literal: false}
     rec-plus:
-      importance: {basis: kronecker, temperature: 1, examples: 400}
-      regularize: {rate: 0.001, strength: 2, l1: 0, l21: 0, old_outputs: 1}
+      importance: {basis: kronecker, examples: 400}
+      rehearsal: {clusters: 0}
+      regularize: {rate: 0.001, strength: 2, l1: 0, l21: 0, old_outputs: 1, rehearse: 0}
       expand: {rate: 0.001, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: true, reward: new}
       compress: {rate: 0.001, loss: kl, weight: 1, literal: false}
 

@@ -45,7 +45,8 @@ stages:
       &importance src/lifelong/importance, *examples, *tasks, *settings, *nets, *training, *study]
     params:
       - &importance-settings settings.${item.benchmark}.${item.chain}.importance
-      - &reward settings.${item.benchmark}.${item.chain}.expand.reward
+      - &mixture settings.${item.benchmark}.${item.chain}.rehearsal
+      - settings.${item.benchmark}.${item.chain}.expand.reward
     outs:
       - data/runs/${run.study}/${item.benchmark}/${item.chain}/task-1-learnt.safetensors
       - data/runs/${run.study}/${item.benchmark}/${item.chain}/task-1-learnt.json
@@ -82,7 +83,8 @@ stages:
     cmd: python -m stages.step ${run.study} ${item.benchmark} ${item.chain} compress ${item.step.task}
     deps: [*splits, *previous, *regularized, *teacher,
       stages/step.py, *rec, *base, *importance, *examples, *tasks, *settings, *nets, *training, *study]
-    params: [*budget, *penalty, *search, *importance-settings, "settings.${item.benchmark}.${item.chain}.compress"]
+    params: [*budget, *penalty, *search, *importance-settings, *mixture,
+      "settings.${item.benchmark}.${item.chain}.compress"]
     outs:
       - data/runs/${run.study}/${item.benchmark}/${item.chain}/task-${item.step.task}-learnt.safetensors
       - data/runs/${run.study}/${item.benchmark}/${item.chain}/task-${item.step.task}-learnt.json
@@ -185,7 +187,7 @@ stages:
   report:
     wdir: ${run.root}
     cmd: python -m stages.report ${run.study}
-    deps: ["metrics/${run.study}/runs", stages/report.py, src/lifelong/report]
+    deps: ["metrics/${run.study}/runs", stages/report.py, src/lifelong/report, src/lifelong/text.py]
     params:
       - ${run.file}: [run.benchmarks, run.retraining.benchmarks]
     outs:

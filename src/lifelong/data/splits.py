@@ -67,6 +67,8 @@ def prepare(
 
     present = [set(task["train"][1].tolist()) for task in cut]
     plan["shared_head"] = len(cut) == 1 or sum(map(len, present)) > len(names)
+    if not plan["shared_head"] and min(map(len, present)) < 2:
+        raise InputError("a task whose classes are all its own needs at least two of them")
     own = [(min(classes), max(classes) + 1) for classes in present]
     plan["classes"] = [(0, len(names))] * tasks if plan["shared_head"] else own
     plan["names"] = names

@@ -47,9 +47,9 @@ def mean_size(
 
 
 def _turned(signal: Signal, bases: list[Tensor]) -> Signal:
-    if len(bases) == 2:
-        return Signal(signal.inputs @ bases[1], signal.errors @ bases[0])
-    inputs = ((signal.inputs @ bases[2]).mT @ bases[1]).mT
+    inputs = signal.with_input_axes(*map(len, bases[1:])).inputs @ bases[-1]
+    if len(bases) == 3:
+        inputs = (inputs.mT @ bases[1]).mT
     return Signal(inputs, signal.errors @ bases[0])
 
 

@@ -1,5 +1,6 @@
 """What consolidation keeps of all past tasks: one Fisher, whose size never grows."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -10,15 +11,16 @@ from lifelong.checkpoint import Tensors, nest, part
 from lifelong.data.examples import Examples
 from lifelong.importance.diagonal import mean_size
 from lifelong.importance.signals import Probe, fisher_probe, signals
-from lifelong.nets.network import weights_of
-from lifelong.settings import Count, Positive, Settings
+from lifelong.nets.network import count_parameters, weights_of
+from lifelong.settings import Count, Settings
 from lifelong.training.penalty import Penalty, turn
+
+LARGEST_FACTOR = 7  # times the network's parameters; keeps a memory under ten times its bytes
 
 
 class Importance(Settings):
     # channels: R-EWC's, which turns a conv's channels but not its kernel
     basis: Literal["diagonal", "channels", "kronecker"] = "diagonal"
-    temperature: Positive = 1  # above 1, confident examples count too
     examples: Count | None = None  # a sample of this size stands for a task
 
 
@@ -36,11 +38,14 @@ class Memory:
     def updated(self, net: nn.Module, examples: Examples, how: Importance, seed: int) -> "Memory":
         """This memory with one more task in it."""
         examples = examples.sample(how.examples, seed)
-        probe = fisher_probe(seed, examples.device, how.temperature)
+        probe = fisher_probe(seed, examples.device)
         bases: dict[str, list[Tensor]] = {}
         eigenvalues: dict[str, list[Tensor]] = {}
         if how.basis != "diagonal":
-            for layer, factors in _factors(net, examples, probe).items():
+            largest = (
+                LARGEST_FACTOR * count_parameters(net) if how.basis == "kronecker" else math.inf
+            )
+            for layer, factors in _factors(net, examples, probe, largest).items():
                 if how.basis == "channels" and len(factors) == 3:
                     factors[2] = factors[2].diag().diag()
                 eigenvalues[layer], bases[layer] = self._decompose(layer, factors)
@@ -97,23 +102,24 @@ class Memory:
         return [p[0].float() for p in pairs], [p[1].float().contiguous() for p in pairs]
 
 
-def _factors(net: nn.Module, examples: Examples, probe: Probe) -> dict[str, list[Tensor]]:
+def _factors(
+    net: nn.Module, examples: Examples, probe: Probe, largest: float
+) -> dict[str, list[Tensor]]:
     """Second moments along each axis of each layer's weight.
 
     A conv's input factor is kept as its two partial traces, channels ⊗ kernel: whole, that of a
-    5×5 conv on 256 channels would take 160 MB.
+    5×5 conv on 256 channels would take 160 MB. So is any other with over `largest` entries.
     """
     totals: dict[str, list[Tensor]] = {}
     for _, _, layers in signals(net, examples, probe):
         for layer, signal in layers.items():
             if signal.elementwise:
                 continue
-            axes = [
-                signal.errors,
-                *(signal.inputs.movedim(axis, -1) for axis in range(2, signal.inputs.dim())),
-            ]
-            moments = [rows.T @ rows for rows in (axis.flatten(0, -2) for axis in axes)]
-            totals[layer] = (
-                list(map(torch.add, totals[layer], moments)) if layer in totals else moments
-            )
+            if signal.inputs.dim() == 3 and (size := signal.inputs.shape[2]) ** 2 > largest:
+                side = max(n for n in range(1, math.isqrt(size) + 1) if size % n == 0)
+                signal = signal.with_input_axes(size // side, side)
+            inputs = [signal.inputs.movedim(axis, -1) for axis in range(2, signal.inputs.dim())]
+            rows = [axis.flatten(0, -2) for axis in (signal.errors, *inputs)]
+            so_far = totals.get(layer) or [own.new_zeros(()) for own in rows]
+            totals[layer] = [own.T @ own + total for own, total in zip(rows, so_far, strict=True)]
     return {layer: [total / len(examples) for total in own] for layer, own in totals.items()}

@@ -17,7 +17,7 @@ Probe = Callable[[Tensor, Batch], Tensor]
 CONV_BATCH = 8  # times smaller than in evaluation, as patches repeat every input
 
 
-def fisher_probe(seed: int, device: torch.device, temperature: float = 1) -> Probe:
+def fisher_probe(seed: int, device: torch.device) -> Probe:
     """Random vectors whose covariance is that of the logit gradient under the model's own labels.
 
     So the squared gradient is the true Fisher in expectation. Drawing one label would do too, but
@@ -26,7 +26,7 @@ def fisher_probe(seed: int, device: torch.device, temperature: float = 1) -> Pro
     generator = torch.Generator(device).manual_seed(seed)
 
     def probe(logits: Tensor, batch: Batch) -> Tensor:
-        chance = (batch.own(logits) / temperature).softmax(1)
+        chance = batch.own(logits).softmax(1)
         signs = torch.empty_like(chance).bernoulli_(generator=generator) * 2 - 1
         spread = signs * chance.sqrt()
         return spread - chance * spread.sum(1, keepdim=True)
@@ -46,6 +46,9 @@ class Signal:
     inputs: Tensor  # [example, position, input], and for convs a last axis of kernel offsets
     errors: Tensor  # [example, position, output]
     elementwise: bool = False  # a normalisation's scale: the product is not an outer one
+
+    def with_input_axes(self, *sizes: int) -> "Signal":
+        return Signal(self.inputs.flatten(2).unflatten(2, sizes), self.errors)
 
 
 def signals(
@@ -67,7 +70,7 @@ def signals(
         once = {
             name: own[0]
             for name, own in calls.items()
-            if len(own) == 1 and len(own[0][0]) == len(logits)
+            if len(own) == 1 and _examples_come_first(layers[name], own[0][0], len(logits))
         }
         ends = [output for _, output in once.values()]
         errors = torch.autograd.grad(logits, ends, vectors, materialize_grads=True) if ends else ()
@@ -85,6 +88,12 @@ def _has_closed_form(module: nn.Module) -> bool:
     if forward is nn.BatchNorm2d.forward:  # that of BatchNorm1d too
         return bool(module.track_running_stats)
     return forward is nn.Linear.forward
+
+
+def _examples_come_first(module: nn.Module, inputs: Tensor, count: int) -> bool:
+    """A linear layer may be given the sequence first; where sizes cannot tell, assume nothing."""
+    ambiguous = isinstance(module, nn.Linear) and count in inputs.shape[1:-1]
+    return len(inputs) == count and not ambiguous
 
 
 def _record(

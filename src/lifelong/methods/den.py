@@ -119,8 +119,10 @@ class Learner(Method):
             drifted.append(units[drifts > self.settings.split_threshold])
         net = self.with_units(widths, drifted)
         weights = weights_of(net)
-        for units, above in zip(drifted, [*self.hidden[1:], HEAD], strict=True):
-            weights[f"{above}.weight"][:, units] = 0  # the copy takes over
+        for units, width, above in zip(drifted, widths, [*self.hidden[1:], HEAD], strict=True):
+            # Old units above go back to the original; the others turn to the copy.
+            links, old_rows = weights[f"{above}.weight"], len(previous.get(f"{above}.weight", ()))
+            links[:old_rows, width:], links[old_rows:, units] = 0, 0
         weights, old_masks = _overwrite(weights, previous)
         self.net = Net.holding(net.architecture, weights)
         strength, l1 = 2 * self.settings.drift, self.settings.l1

@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
+from lifelong.errors import InputError
 from lifelong.settings import Count, Positive, Settings
 
 HEAD = "head"
@@ -64,6 +65,10 @@ class Blueprint(Settings):
     def architecture(
         self, shape: tuple[int, ...], outputs: int, batch_norm: bool = False
     ) -> Architecture:
+        if len(self.mean) not in (0, shape[0]):
+            raise InputError(f"network.mean needs one value for each of {shape[0]} channels")
+        if self.pools and min(shape[1:]) >> len(set(self.pools)) == 0:
+            raise InputError(f"network.pools leaves nothing of images of shape {shape}")
         convs = [
             Layer(name=f"conv{number}", width=width, kernel=self.kernel, pool=number in self.pools)
             for number, width in enumerate(self.convs, 1)

@@ -34,7 +34,7 @@ def take_step(
             tensors, description = pack(getattr(chain, name), name)
             metrics = {"validation_accuracy": accuracy(getattr(chain, name), task.validation)}
             if chain.plan is not None:
-                tensors |= nest("state/controller", chain.controller.tensors())
+                tensors |= nest("state/controller", chain.controller.state_dict())
                 description["plan"] = asdict(chain.plan)
             results.append(((tensors, description), metrics))
         return results

@@ -1,6 +1,7 @@
 """Captured graphs, and streams on which independent runs share one GPU."""
 
-import gc
+import weakref
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import chain
@@ -9,29 +10,31 @@ import torch
 
 LANES = 8  # the GPU's default number of hardware queues
 
-# A lane's graphs run one after another, so they share one memory pool, which its newest graph
-# keeps alive. With a pool each, the graphs of a long search would fill the GPU.
-_newest_graph: dict[int, torch.cuda.CUDAGraph] = {}
+# Each lane's graphs. They run one after another, so they share the first one's memory pool; with
+# a pool each, a long search would fill the GPU. They are owned here, and dropped only when the GPU
+# is idle, because dropping a graph frees the cuBLAS workspace that the lane's others use.
+_graphs: dict[int, list[torch.cuda.CUDAGraph]] = defaultdict(list)
 
 
 def captured(work: Callable[[], None]) -> Callable[[], None]:
     """`work`, replayed as a graph after an eager first call.
 
-    It must read and write only tensors that outlive it, and never wait for the GPU.
+    It must read and write only tensors that outlive it, and never wait for the GPU. It is
+    valid inside one `interleave`.
     """
 
     def calls() -> Iterator[None]:
         work()
         yield
-        lane, graph = torch.cuda.current_stream().cuda_stream, torch.cuda.CUDAGraph()
-        graph.capture_begin(pool=_newest_graph[lane].pool() if lane in _newest_graph else None)
-        gc.disable()  # collecting an old graph would break this capture
+        lane = _graphs[torch.cuda.current_stream().cuda_stream]
+        pool = lane[0].pool() if lane else None
+        lane.append(torch.cuda.CUDAGraph())
+        graph = weakref.proxy(lane[-1])
+        graph.capture_begin(pool=pool)
         try:
             work()
         finally:
-            gc.enable()
             graph.capture_end()
-        _newest_graph[lane] = graph
         while True:
             graph.replay()
             yield
@@ -57,3 +60,5 @@ def interleave(runs: list[Iterator[int]]) -> Iterator[int]:
             else:
                 yield steps
     torch.cuda.synchronize()
+    for graphs in _graphs.values():
+        del graphs[1:]

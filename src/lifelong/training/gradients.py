@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn.utils import parametrize
 
 from lifelong.data.examples import Batch
 from lifelong.nets.architecture import HEAD
@@ -33,6 +34,7 @@ class Dense:
     @staticmethod
     def suits(fit: Fit) -> bool:
         plain = type(fit.net) is Net and fit.net.architecture.dense and fit.loss is cross_entropy
+        plain = plain and not any(map(parametrize.is_parametrized, fit.net.children()))
         return plain and all(parameter.requires_grad for parameter in fit.net.parameters())
 
     def __init__(self, net: Net, layout: Layout, out: Tensor) -> None:

@@ -13,6 +13,7 @@ from lifelong.methods.base import Method
 from lifelong.methods.rec.compress import imitation
 from lifelong.methods.rec.controller import Controller, Plan
 from lifelong.methods.rec.expand import search
+from lifelong.methods.rec.rehearsal import Mixture, rehearsing
 from lifelong.methods.rec.settings import Chain
 from lifelong.nets.network import Net, count_parameters
 from lifelong.settings import derive_seed
@@ -20,8 +21,6 @@ from lifelong.training.distillation import Term, old_outputs, with_labels
 from lifelong.training.evaluation import accuracy
 from lifelong.training.fit import Loss, Steps, cross_entropy
 from lifelong.training.penalty import Penalty
-
-OLD_TEMPERATURE = 2
 
 
 class Learner(Method):
@@ -31,6 +30,7 @@ class Learner(Method):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self.memory = Memory()
+        self.mixture: Mixture | None = None
         self.controller = Controller(derive_seed(self.seed, "controller"))
         self.heads: list[range] = []
         self.regularized = self.teacher = self.net
@@ -44,7 +44,7 @@ class Learner(Method):
     def regularize(self, task: Task) -> Steps:
         """Eq. 5."""
         self.regularized, how = self.net.copy(), self.settings.regularize
-        loss, penalty = self.loss(task), self.penalty()
+        loss, penalty = self.loss(task, "regularize"), self.penalty()
         yield self.fit(task, "regularize", how, net=self.regularized, loss=loss, penalty=penalty)
 
     def expand(self, task: Task) -> Steps:
@@ -63,7 +63,7 @@ class Learner(Method):
         """Eq. 11. It sees the new task only, so the student stays under the penalty of Eq. 5."""
         how, student = self.settings.compress, self.regularized.copy()
         term = imitation(self.teacher, task.train, how)
-        loss = with_labels(term) if how.literal else self.loss(task, term)
+        loss = with_labels(term) if how.literal else self.loss(task, "compress", term)
         penalty = None if how.literal else self.penalty()
         yield self.fit(task, "compress", how, net=student, loss=loss, penalty=penalty)
         self.net = student
@@ -71,6 +71,10 @@ class Learner(Method):
     def remember(self, task: Task) -> None:
         how, seed = self.settings.importance, self.seed_for(task, "fisher")
         self.memory = self.memory.updated(self.net, task.train, how, seed)
+        if (rehearsal := self.settings.rehearsal).clusters:
+            classes = self.net.architecture.outputs
+            mixture = self.mixture or Mixture.empty(classes, task.train, rehearsal)
+            self.mixture = mixture.updated(task.train, self.seed_for(task, "mixture"))
         if task.classes not in self.heads:
             self.heads.append(task.classes)
         if self.settings.expand.reward == "all":
@@ -80,25 +84,30 @@ class Learner(Method):
         how = self.settings.regularize
         return self.memory.penalty(self.net, how.strength, how.l1, how.l21)
 
-    def loss(self, task: Task, *terms: Term) -> Loss:
+    def loss(self, task: Task, step: str, *terms: Term) -> Loss:
         """Cross-entropy and the terms; and the outputs of old tasks stay as they were."""
-        weight, others = (
-            self.settings.regularize.old_outputs,
-            [h for h in self.heads if h != task.classes],
-        )
-        if weight and others:
-            terms += (old_outputs(self.net, task.train, others, weight, OLD_TEMPERATURE),)
-        return with_labels(*terms) if terms else cross_entropy
+        how, others = self.settings.regularize, [h for h in self.heads if h != task.classes]
+        if how.old_outputs and others:
+            terms += (old_outputs(self.net, task.train, others, how.old_outputs, how.temperature),)
+        loss = with_labels(*terms) if terms else cross_entropy
+        if how.rehearse and self.mixture and self.mixture.counts.any():
+            made_up = self.mixture.draw(task.train, self.seed_for(task, step, "rehearse"))
+            weight = how.rehearse * (task.number - 1)
+            loss = rehearsing(loss, self.net, made_up, weight, how.temperature)
+        return loss
 
     def state(self) -> Tensors:
-        return nest("memory", self.memory.tensors()) | nest("controller", self.controller.tensors())
+        mixture = nest("mixture", vars(self.mixture)) if self.mixture else {}
+        controller = nest("controller", self.controller.state_dict())
+        return nest("memory", self.memory.tensors()) | mixture | controller
 
     def restore(self, state: Tensors) -> None:
-        """Take up a `state`, or a part of one."""
-        if memory := part("memory", state):
-            self.memory = Memory.from_tensors(memory)
-        for name, saved in part("controller", state).items():
-            self.controller.tensors()[name].copy_(saved)
+        """Take up a `state`, or none."""
+        self.memory = Memory.from_tensors(part("memory", state))
+        if mixture := part("mixture", state):
+            self.mixture = Mixture(**mixture)
+        if controller := part("controller", state):
+            self.controller.load_state_dict(controller)
 
     def describe(self, score: Callable[[nn.Module], float]) -> dict[str, Any]:
         if self.plan is None:

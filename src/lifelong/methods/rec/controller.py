@@ -7,7 +7,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from lifelong.checkpoint import Tensors
 from lifelong.nets.architecture import Architecture
 from lifelong.settings import Training
 from lifelong.training.layout import Layout
@@ -51,8 +50,11 @@ class Controller(nn.Module):
         for parameter in (*self.widen.parameters(), *self.query.parameters()):
             nn.init.zeros_(parameter)
         self.layout = Layout([self])
-        self.adam = Adam(self.layout.weights, Training())
-        self.updates = torch.zeros((), dtype=torch.long)
+        self.start_task()
+
+    def start_task(self) -> None:
+        """Only the weights carry over: tasks differ too much in reward for the rest to."""
+        self.adam, self.updates = Adam(self.layout.weights, Training()), 0
         self.baseline: float | None = None
 
     def propose(
@@ -97,13 +99,8 @@ class Controller(nn.Module):
         loss = -(torch.stack(log_chances) * (torch.tensor(rewards) - baseline)).mean()
         parts = torch.autograd.grad(loss, self.layout.parameters, materialize_grads=True)
         self.updates += 1
-        rate = self.adam.rates(torch.full((int(self.updates),), RATE))[-1]
+        rate = self.adam.rates(torch.full((self.updates,), RATE))[-1]
         self.adam.update(self.layout.weights, torch.cat([p.flatten() for p in parts])[None], rate)
         for value in rewards:
             baseline = DECAY * baseline + (1 - DECAY) * value
         self.baseline = baseline
-
-    def tensors(self) -> Tensors:
-        """All that carries over to the next task. The baseline does not: tasks differ in reward."""
-        moments = {"mean": self.adam.mean, "square": self.adam.square}
-        return {"weights": self.layout.weights, "updates": self.updates, **moments}

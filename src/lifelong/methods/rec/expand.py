@@ -57,7 +57,7 @@ def search(
     # that is drawn again needs no second training.
     scores: dict[Plan, tuple[float, int]] = {}
     generator = torch.Generator().manual_seed(fit.seed)
-    controller.baseline = None
+    controller.start_task()
     for _ in range(0 if settings.search == "none" else settings.updates):
         drawn = [
             controller.propose(parent.architecture, generator) for _ in range(settings.children)

@@ -1,17 +1,28 @@
 """The settings of REC's three steps."""
 
-from typing import Literal
+from typing import Literal, Self
+
+from pydantic import NonNegativeInt, model_validator
 
 from lifelong.importance.memory import Importance
 from lifelong.methods.base import Rate
 from lifelong.settings import Count, NonNegative, Positive, Settings
 
 
+class Rehearsal(Settings):
+    clusters: NonNegativeInt = 0  # of each class; zero keeps no mixture
+    rank: Count = 64
+
+
 class Regularize(Rate):
     strength: NonNegative
     l1: NonNegative = 0
     l21: NonNegative = 0
-    old_outputs: NonNegative = 0  # weight of distilling the previous network's outputs
+    # Weights of distilling the previous network's outputs: other tasks' heads on the new images,
+    # and all outputs on made-up inputs, for each old task.
+    old_outputs: NonNegative = 0
+    rehearse: NonNegative = 0
+    temperature: Positive = 2
 
 
 class Expand(Rate):
@@ -33,6 +44,13 @@ class Compress(Rate):
 
 class Chain(Settings):
     importance: Importance = Importance()
+    rehearsal: Rehearsal = Rehearsal()
     regularize: Regularize
     expand: Expand
     compress: Compress
+
+    @model_validator(mode="after")
+    def _has_something_to_rehearse(self) -> Self:
+        if self.regularize.rehearse and not self.rehearsal.clusters:
+            raise ValueError("regularize.rehearse needs rehearsal.clusters above zero")
+        return self
