@@ -64,9 +64,10 @@ def test_learn_evaluate_predict_and_export_agree(run, prepared):
     }
     assert run("evaluate", "v2", "test").split()[-2:] == ["36", "100.0%"]
 
-    Image.new("L", (50, 31), 60).save("@odd\r.png")
-    rows = list(csv.DictReader(io.StringIO(run("predict", "v2", "@odd\r.png", "test"))))
-    assert (len(rows), rows[0]["path"], rows[1]["label"]) == (37, "'@odd\r.png", "'=1+1")
+    noise = np.random.default_rng(0).integers(120, size=(9, 7), dtype=np.uint8)
+    Image.fromarray(noise).resize((150, 131), Image.Resampling.NEAREST).save("@odd\r.jpg")
+    rows = list(csv.DictReader(io.StringIO(run("predict", "v2", "@odd\r.jpg", "test"))))
+    assert (len(rows), rows[0]["path"], rows[1]["label"]) == (37, "'@odd\r.jpg", "'=1+1")
 
     run("export", "v2", "-o", "model.onnx")
     assert str(ROOT).encode() not in Path("model.onnx").read_bytes()
@@ -74,7 +75,9 @@ def test_learn_evaluate_predict_and_export_agree(run, prepared):
     about = {k: json.loads(v) for k, v in session.get_modelmeta().custom_metadata_map.items()}
     how = about["preprocessing"]
     for row in rows:
-        image = Image.open(row["path"].lstrip("'")).convert(how["color"]).resize(how["shape"][1:])
+        image = Image.open(row["path"].lstrip("'"))
+        image.draft(None, how["jpeg_draft"])
+        image = image.convert(how["color"]).resize(how["shape"][1:])
         pixels = np.asarray(image, np.float32).transpose(2, 0, 1)[None] * how["scale"]
         chances = session.run(None, {"images": pixels})[0][0]
         assert about["classes"][chances.argmax()] == row["label"].lstrip("'")

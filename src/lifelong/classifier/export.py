@@ -38,6 +38,7 @@ def export(model: Model, classes: list[str], path: Path) -> None:
         "dtype": "float32",
         "scale": 1 / 255,
         "color": {1: "L", 3: "RGB"}.get(shape[0]) if len(shape) == 3 else None,
+        "jpeg_draft": [2 * max(shape[-2:])] * 2,  # what `read_images` gives Pillow's Image.draft
         "resize": "the whole image, stretched, with Pillow's bicubic filter",
         "orientation": "upright, by the EXIF tag",
         "background": "white",
