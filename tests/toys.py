@@ -1,14 +1,17 @@
 """Tiny networks, examples and benchmarks that the tests share."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, reduce
 from itertools import pairwise
 
+import numpy as np
+import pytest
 import torch
 from torch import nn
 
 from lifelong.config import BenchmarkSetup, ScenarioSetup
 from lifelong.data.examples import Examples
+from lifelong.data.sources.source import Source
 from lifelong.data.tasks import Benchmark
 from lifelong.methods import find
 from lifelong.nets.architecture import Blueprint
@@ -52,6 +55,8 @@ METHODS = {
         "expand": SEARCH | {"free": True},
         "compress": RATE | {"loss": "kl"},
     },
+    "rec-rehearsing": REC
+    | {"regularize": STRENGTH | {"rehearse": 1}, "rehearsal": {"clusters": 2, "rank": 8}},
 }
 RETRAINERS = {
     "scratch": {"rate": 0.02},
@@ -62,6 +67,15 @@ RETRAINERS = {
     "boostnet": {"rate": 0.02},
     "frostnet": {"rate": 0.02},
 }
+
+
+@pytest.fixture(autouse=True)
+def cpu_only(monkeypatch):
+    """Where this is imported, a GPU goes unnoticed."""
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    find_device.cache_clear()
+    yield
+    find_device.cache_clear()
 
 
 def generator(seed=0):
@@ -81,13 +95,13 @@ def examples(count=32, classes=range(4), seed=0, shape=SHAPE, device="cpu", nois
 
 def scrambled(module, seed=0):
     """The module with seeded weights, biases and BatchNorm statistics, none of them trivial."""
-    source = generator(seed)
+    draws = generator(seed)
     for name, tensor in module.state_dict().items():
         if name.endswith("running_var"):
-            tensor.uniform_(0.5, 1.5, generator=source)
+            tensor.uniform_(0.5, 1.5, generator=draws)
         elif tensor.is_floating_point():
             scale = tensor[0].numel() ** -0.5 if tensor.dim() > 1 else 0.3
-            tensor.normal_(0.2 * (tensor.dim() == 1), scale, generator=source)
+            tensor.normal_(0.2 * (tensor.dim() == 1), scale, generator=draws)
     return module
 
 
@@ -116,9 +130,13 @@ def _tied():
     return nn.Sequential(nn.Flatten(), *layers)
 
 
-def _reused():
-    twice = nn.Linear(6, 6)
-    return nn.Sequential(nn.Flatten(), nn.Linear(32, 6), twice, nn.Tanh(), twice, nn.Linear(6, 4))
+class Recurrent(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.embed, self.twice, self.head = nn.Linear(32, 6), nn.Linear(6, 6), nn.Linear(6, 4)
+
+    def forward(self, inputs):
+        return self.head(self.twice(self.twice(self.embed(inputs.flatten(1))).tanh()))
 
 
 def _convolving(*layers):
@@ -134,7 +152,7 @@ MODULES = {
     "depthwise": lambda: _convolving(nn.Conv2d(2, 4, 3, groups=2), nn.GroupNorm(2, 4), nn.GELU()),
     "attention": Attending,
     "tied": _tied,
-    "reused": _reused,
+    "called-twice": Recurrent,
 }
 
 
@@ -146,12 +164,24 @@ def flat(module):
     return torch.cat([parameter.detach().flatten() for parameter in module.parameters()])
 
 
+def kron(bases):
+    """The one matrix that turns a flattened parameter as the bases turn its axes."""
+    return reduce(torch.kron, [basis.contiguous() for basis in bases])
+
+
 def snapshot(module):
     return {name: tensor.clone() for name, tensor in module.state_dict().items()}
 
 
 def assert_same(ours, theirs):
     torch.testing.assert_close(ours, theirs, rtol=0, atol=0)
+
+
+def source():
+    """A data set of six classes, with 20 training and 5 test images of each."""
+    images = np.random.default_rng(0).integers(0, 256, (150, 1, 6, 6), np.uint8)
+    labels = np.arange(150) % 6
+    return Source(images[:120], labels[:120], images[120:], labels[120:], list("abcdef"))
 
 
 def _stored(prefix, part):
@@ -182,9 +212,9 @@ def benchmark(kind="classes", tasks=3):
 
 
 @cache
-def _first(kind, tasks, network, seed):
-    source = {"source": "sample", "tasks": kind}
-    job = Job(BenchmarkSetup(network=network, seeds=[seed], data=source, training=TRAINING), seed)
+def _first(kind, tasks, network, seed, device):
+    named = {"source": "sample", "tasks": kind}
+    job = Job(BenchmarkSetup(network=network, seeds=[seed], data=named, training=TRAINING), seed)
     return replace(job, start=first_networks(data(kind, tasks), [job])[0])
 
 
@@ -193,7 +223,7 @@ def job(name, kind="classes", tasks=3, network=MLP, seed=0, **changes):
     learner, values = find("rec" if "expand" in METHODS[name] else name), dict(METHODS[name])
     for key, value in changes.items():
         values[key] = values.get(key, {}) | value if isinstance(value, dict) else value
-    first = _first(kind, tasks, network, seed)
+    first = _first(kind, tasks, network, seed, find_device())
     return replace(first, learner=learner, settings=learner.Settings(**values))
 
 
@@ -215,7 +245,7 @@ def scenario_data():
 
 
 @cache
-def _base():
+def _base(device):
     training = TRAINING | {"optimizer": "adam", "rate": 0.02, "epochs": 12, "patience": 12}
     change = {"source": "sample", "change": "split"}
     job = Job(ScenarioSetup(network=CONV, seeds=[0], data=change, training=training), 0)
@@ -225,4 +255,4 @@ def _base():
 def retraining_job(name, **changes):
     learner = find(name, "lifelong.retraining.methods")
     settings = learner.Settings(**RETRAINERS[name] | changes)
-    return replace(_base(), learner=learner, settings=settings)
+    return replace(_base(find_device()), learner=learner, settings=settings)

@@ -1,0 +1,1 @@
+from toys import cpu_only  # noqa: F401

@@ -1,0 +1,77 @@
+"""Test examples pick no setting, child or epoch."""
+
+from functools import partial
+from types import SimpleNamespace
+
+import pytest
+import toys
+from toys import cpu_only  # noqa: F401
+
+from lifelong.data.tasks import Benchmark
+from lifelong.study.retraining import base_networks
+from lifelong.study.sequence import learn_task, records
+from lifelong.study.tuning import Tuner, points
+from lifelong.training.device import find_device
+
+
+def mislabelled(data, split="test"):
+    """Classes come in pairs, whose labels are swapped."""
+    tensors, plan = data
+    return {n: t ^ 1 if n.endswith(f"{split}/labels") else t for n, t in tensors.items()}, plan
+
+
+@pytest.mark.parametrize("name", ["rec", "rec-all", "rec-plus", "den"])
+def test_changing_the_test_labels_changes_no_child_and_no_weight(name):
+    found = []
+    for data in (toys.data(), mislabelled(toys.data())):
+        benchmark, method = Benchmark(*data, find_device()), toys.job(name).method()
+        for number in (1, 2, 3):
+            learn_task(benchmark, [method], number)
+            [record] = records(benchmark, [method], number)
+        found.append((record, [toys.flat(method.model()), method.state()]))
+    (right, weights), (wrong, other_weights) = found
+    toys.assert_same(weights, other_weights)
+    assert wrong["accuracy"] == pytest.approx([1 - x for x in right["accuracy"]], abs=1e-4)
+    if right["choice"]:
+        assert right["choice"]["actions"] == wrong["choice"]["actions"]
+
+
+def test_validation_labels_pick_the_epoch_and_test_labels_do_not():
+    data, job = toys.scenario_data(), toys.retraining_job("frostnet")
+    right, wrong, misled = (
+        base_networks(own, [job])[0][0]
+        for own in (data, mislabelled(data), mislabelled(data, "validation"))
+    )
+    toys.assert_same(right, wrong)
+    assert not right["net/head.weight"].equal(misled["net/head.weight"])
+
+
+@pytest.mark.parametrize("retraining", [False, True])
+def test_changing_or_removing_the_test_examples_changes_no_tuning_result(retraining):
+    make = toys.retraining_job if retraining else partial(toys.job, kind="permutation")
+    data = toys.scenario_data() if retraining else toys.data("permutation")
+
+    def method(benchmark, name, point):
+        return (job := make(name, **point)).learner, job.settings
+
+    def trials(data):
+        space = SimpleNamespace(
+            prepare=lambda: data,
+            setup=make("ewc").setup,
+            retraining=retraining,
+            benchmark="toy",
+            params=SimpleNamespace(method=method),
+        )
+        return Tuner(space).trials("ewc", points({"rate": [1e-7, 0.05]}, 9))
+
+    found = trials(data)
+    assert [point["rate"] for point, _ in found] == [0.05, 1e-7] and found[0][1] > found[1][1]
+    assert trials(mislabelled(data)) == found
+    assert trials(({n: t for n, t in data[0].items() if "test" not in n}, data[1])) == found
+
+
+def test_every_grid_gets_the_same_budget_of_distinct_points():
+    chosen = points({"rate": range(5), "a.l1+b.l1": range(4)}, 6)
+    assert len({tuple(point.values()) for point in chosen}) == len(chosen) == 6
+    assert all(point["a.l1"] == point["b.l1"] for point in chosen)
+    assert points({"rate": [1, 2]}, 6) == [{"rate": 1}, {"rate": 2}]
