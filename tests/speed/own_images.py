@@ -1,11 +1,10 @@
 """The figures of docs/own-images.md, measured through the `lifelong` command on real folders.
 
-python tests/speed/own_images.py data/raw [mnist] [rotated] [cub] [--backbone lenet] [--every 4]
+python tests/speed/own_images.py data/raw mnist rotated cub large
 """
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -15,16 +14,19 @@ from PIL import Image
 
 from lifelong.data import sources
 
+# A process inherits its parent's peak memory, so a small one in between does the measuring.
+METER = """
+import resource, subprocess, sys
+subprocess.run([sys.executable, "-m", "lifelong.cli", *sys.argv[1:]], check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)  # Linux counts memory in kB
+print(f"{used.ru_utime + used.ru_stime:.0f} s, {used.ru_maxrss // 1024} MB", end="")
+"""
+
 
 def lifelong(*arguments):
-    """The command's output, and its CPU seconds and peak memory (ru_maxrss is in kB on Linux)."""
-    command = [sys.executable, "-m", "lifelong.cli", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {command}")
-    return output, f"{usage.ru_utime + usage.ru_stime:.0f} s, {usage.ru_maxrss // 1024} MB"
+    """The command's output, and its CPU seconds and peak memory."""
+    command = [sys.executable, "-c", METER, *map(str, arguments)]
+    return subprocess.check_output(command, text=True).rsplit("\n", 1)
 
 
 def write(data, split, folder, every, group=lambda label: "", angle=0):
@@ -86,10 +88,21 @@ def cub(given, work):
     report("all at once", [[work / "all", *backbone]], [work / "test"])
 
 
+def large(given, work):
+    """100,000 files: CIFAR-10's training images, each twice."""
+    write(sources.load("cifar10", given.raw), "train", work / "once", given.every)
+    for folder in (work / "once").iterdir():
+        (work / "twice" / folder.name).mkdir(parents=True)
+        for link in "ab":
+            (work / "twice" / folder.name / link).symlink_to(folder)
+    options = ["--backbone", "mlp", "--size", 32, "--epochs", 0.05, "-o", work / "model"]
+    print(f"large: learn {lifelong('learn', work / 'twice', *options)[1]}")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("raw", type=Path)
-    parser.add_argument("cases", nargs="+", choices=["mnist", "rotated", "cub"])
+    parser.add_argument("cases", nargs="+", choices=["mnist", "rotated", "cub", "large"])
     parser.add_argument("--backbone")
     parser.add_argument("--methods", nargs="+", default=["refit"], help="for the rotated digits")
     parser.add_argument("--every", type=int, default=1, help="take every n-th training image")
