@@ -185,15 +185,15 @@ settings:
     frostnet: {rate: 0.001, activation: none}
 
   mnist-permutation:
-    sn: {rate: 0.003}
-    net2net: {rate: 0.003, units: 8}
+    sn: {rate: 0.001}
+    net2net: {rate: 0.0005, units: 8}
     ewc: {rate: 0.1, strength: 10}
     net2net-ewc: {rate: 0.1, strength: 10, units: 8}
-    ewc-l1: {rate: 0.1, strength: 10, l1: 1.0e-5}
+    ewc-l1: {rate: 0.1, strength: 10, l1: 1.0e-6}
     ewc-l21: {rate: 0.1, strength: 10, l21: 1.0e-5}
-    mwc: {rate: 0.1, strength: 10, l1: 1.0e-5, l21: 1.0e-5}
-    mwc-long: {rate: 0.1, strength: 10, l1: 1.0e-5, l21: 1.0e-5}
-    rewc: {rate: 0.1, strength: 5}
+    mwc: {rate: 0.1, strength: 10, l1: 1.0e-6, l21: 1.0e-5}
+    mwc-long: {rate: 0.1, strength: 10, l1: 1.0e-6, l21: 1.0e-5}
+    rewc: {rate: 0.2, strength: 6}
     lwf: {rate: 0.003, weight: 1}
     gem: {rate: 0.0333, memory: 256, margin: 0.5}
     pgn: {rate: 0.1}
@@ -202,15 +202,15 @@ settings:
     rec:
       importance: {basis: diagonal, examples: null}
       rehearsal: {clusters: 0}
-      regularize: {rate: 0.1, strength: 10, l1: 1.0e-5, l21: 1.0e-5, old_outputs: 0, rehearse: 0}
+      regularize: {rate: 0.2, strength: 10, l1: 1.0e-6, l21: 1.0e-6, old_outputs: 0, rehearse: 0}
       expand: {rate: 0.1, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: false, reward: new}
       compress: {rate: 0.1, loss: mse, weight: 0.01, literal: false}
     rec-plus:
-      importance: {basis: kronecker, examples: 15000}
+      importance: {basis: kronecker, examples: null}
       rehearsal: {clusters: 20}
-      regularize: {rate: 0.1, strength: 3, l1: 0, l21: 0, old_outputs: 0, rehearse: 0.1}
+      regularize: {rate: 0.2, strength: 3, l1: 0, l21: 0, old_outputs: 0, rehearse: 0.1}
       expand: {rate: 0.1, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: true, reward: new}
-      compress: {rate: 0.1, loss: kl, weight: 1, literal: false}
+      compress: {rate: 0.2, loss: kl, weight: 1, literal: false}
     no-kronecker: {like: rec-plus, importance: {basis: diagonal}, regularize: {strength: 10}}
     no-old-outputs: {like: rec-plus, regularize: {old_outputs: 0, rehearse: 0}}
     no-expansion: {like: rec-plus, expand: {search: none}}
@@ -218,32 +218,32 @@ settings:
     literal-compression: {like: rec-plus, compress: {literal: true}}
 
   mnist-variation:
-    sn: {rate: 0.003}
-    net2net: {rate: 0.003, units: 8}
-    ewc: {rate: 0.03, strength: 100}
+    sn: {rate: 0.0003}
+    net2net: {rate: 0.0003, units: 8}
+    ewc: {rate: 0.1, strength: 100}
     net2net-ewc: {rate: 0.03, strength: 100, units: 8}
-    ewc-l1: {rate: 0.03, strength: 100, l1: 1.0e-5}
-    ewc-l21: {rate: 0.03, strength: 100, l21: 1.0e-5}
-    mwc: {rate: 0.03, strength: 100, l1: 1.0e-5, l21: 1.0e-5}
-    mwc-long: {rate: 0.03, strength: 100, l1: 1.0e-5, l21: 1.0e-5}
-    rewc: {rate: 0.03, strength: 10}
+    ewc-l1: {rate: 0.03, strength: 100, l1: 0.0001}
+    ewc-l21: {rate: 0.03, strength: 100, l21: 0.0001}
+    mwc: {rate: 0.03, strength: 100, l1: 1.0e-5, l21: 3.0e-5}
+    mwc-long: {rate: 0.03, strength: 100, l1: 1.0e-5, l21: 0.0003}
+    rewc: {rate: 0.2, strength: 15}
     lwf: {rate: 0.003, weight: 1}
     gem: {rate: 0.01, memory: 256, margin: 0.5}
     pgn: {rate: 0.03}
-    den: {rate: 0.03, drift: 0.5, units: 10}
+    den: {rate: 0.1, drift: 0.5, units: 10}
     joint: {rate: 0.03}
     rec:
       importance: {basis: diagonal, examples: null}
       rehearsal: {clusters: 0}
-      regularize: {rate: 0.03, strength: 100, l1: 1.0e-5, l21: 1.0e-5, old_outputs: 0, rehearse: 0}
-      expand: {rate: 0.03, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: false, reward: new}
+      regularize: {rate: 0.1, strength: 100, l1: 1.0e-5, l21: 3.0e-5, old_outputs: 0, rehearse: 0}
+      expand: {rate: 0.1, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: false, reward: new}
       compress: {rate: 0.03, loss: mse, weight: 0.01, literal: false}
     rec-plus:
-      importance: {basis: kronecker, examples: 15000}
+      importance: {basis: kronecker, examples: null}
       rehearsal: {clusters: 20}
-      regularize: {rate: 0.1, strength: 3, l1: 0, l21: 0, old_outputs: 0, rehearse: 0.3}
+      regularize: {rate: 0.2, strength: 3, l1: 0, l21: 0, old_outputs: 0, rehearse: 0.3}
       expand: {rate: 0.1, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: true, reward: new}
-      compress: {rate: 0.1, loss: kl, weight: 1, literal: false}
+      compress: {rate: 0.2, loss: kl, weight: 1, literal: false}
 
   cifar100:
     sn: {rate: 0.003}

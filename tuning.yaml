@@ -1,26 +1,55 @@
 # The grids of `python -m stages.tune`. On a benchmark every method gets at most `trials` trials; a
-# larger grid is sampled. "a+b" gives two keys the same value. Other keys are as in params.yaml.
+# larger grid is sampled. "a+b" gives two keys the same value. A key with one value holds during the
+# search only, and keys that are not named are as in params.yaml.
 mnist-permutation:
   trials: 8
   grids:
     sn: &slow {rate: [0.0003, 0.0005, 0.001, 0.002, 0.003, 0.005, 0.01, 0.03]}
     net2net: *slow
-    ewc: &permutation-ewc {rate: [0.03, 0.1], strength: [3, 10, 30, 100]}
+    ewc: &permutation-ewc {rate: [0.15, 0.3], strength: [2.5, 4, 6, 10]}
     net2net-ewc: *permutation-ewc
-    ewc-l1: {strength: [10, 30], l1: [1.0e-6, 1.0e-5, 3.0e-5, 1.0e-4]}
-    ewc-l21: {strength: [10, 30], l21: [1.0e-5, 3.0e-5, 1.0e-4, 3.0e-4]}
-    mwc: &permutation-mwc {strength: [10, 30], l1: [1.0e-6, 3.0e-5], l21: [1.0e-5, 1.0e-4]}
+    ewc-l1: {rate: [0.15, 0.3], strength: [4, 6], l1: [1.0e-6, 1.0e-5]}
+    ewc-l21: {rate: [0.15, 0.3], strength: [4, 6], l21: [2.0e-6, 2.0e-5]}
+    mwc: &permutation-mwc {rate: [0.15, 0.3], strength: [4, 6], l1+l21: [1.0e-6, 1.0e-5]}
     mwc-long: *permutation-mwc
     rewc: {rate: [0.05, 0.2], strength: [1, 2.5, 6, 15]}
+    lwf: &lwf {rate: [0.001, 0.005], weight: [0.03, 0.3, 1]}
+    gem: &gem {rate: [0.01, 0.1], margin: [0, 0.5]}
+    pgn: &free {rate: [0.1, 0.3]}
+    den: &den {drift: [0.05, 0.5], group: [0.001, 0.01]}
+    joint: *free
+    rec:
+      expand.search: [none]
+      regularize.strength: [4, 6]
+      compress.rate: [0.002, 0.2]
+      compress.weight: [0.001, 0.01]
+    rec-plus:
+      expand.search: [none]
+      regularize.strength: [2, 4]
+      regularize.rehearse: [0, 0.1]
 mnist-variation:
   trials: 8
   grids:
     sn: *slow
     net2net: *slow
-    ewc: &variation-ewc {rate: [0.03, 0.1], strength: [10, 30, 100, 300]}
+    ewc: &variation-ewc {rate: [0.05, 0.2], strength: [30, 50, 80, 130]}
     net2net-ewc: *variation-ewc
-    ewc-l1: {strength: [30, 100], l1: [1.0e-5, 3.0e-5, 1.0e-4, 3.0e-4]}
-    ewc-l21: {strength: [30, 100], l21: [3.0e-5, 1.0e-4, 3.0e-4, 1.0e-3]}
-    mwc: &variation-mwc {strength: [30, 100], l1: [1.0e-5, 1.0e-4], l21: [3.0e-5, 3.0e-4]}
+    ewc-l1: {rate: [0.05, 0.2], strength: [50, 80], l1: [1.0e-5, 1.0e-4]}
+    ewc-l21: {rate: [0.05, 0.2], strength: [50, 80], l21: [1.0e-5, 1.0e-4]}
+    mwc: &variation-mwc {rate: [0.05, 0.2], strength: [50, 80], l1+l21: [1.0e-5, 5.0e-5]}
     mwc-long: *variation-mwc
     rewc: {rate: [0.05, 0.2], strength: [2.5, 6, 15, 40]}
+    lwf: *lwf
+    gem: *gem
+    pgn: *free
+    den: *den
+    joint: *free
+    rec:
+      expand.search: [none]
+      regularize.strength: [60, 100]
+      compress.rate: [0.002, 0.1]
+      compress.weight: [0.001, 0.01]
+    rec-plus:
+      expand.search: [none]
+      regularize.strength: [2.5, 6]
+      regularize.rehearse: [0.3, 1]

@@ -73,7 +73,8 @@ def main(*arguments: str) -> None:
             f"# validation accuracy {trials[0][1]:.4f}, the best of {len(trials)} trials in {path}"
         )
         for key, value in trials[0][0].items():
-            print(f"settings.{benchmark}.{method}.{key}: {value}", flush=True)
+            if any(point[key] != value for point in own):
+                print(f"settings.{benchmark}.{method}.{key}: {value}", flush=True)
 
 
 run(main)

@@ -27,7 +27,10 @@ def save(path: Path, tensors: Mapping[str, Tensor], description: Mapping[str, An
     with replacing(path) as scratch:
         scratch.touch()
         mode = scratch.stat().st_mode
-        save_file(own, scratch, {KEY: header})
+        try:
+            save_file(own, scratch, {KEY: header})
+        except SafetensorError as error:  # how it reports a full disk
+            raise InputError(f"{path} cannot be written: {error}") from error
         scratch.chmod(mode)  # safetensors would leave it readable by its owner alone
 
 

@@ -11,7 +11,7 @@ from lifelong.methods import find
 from lifelong.nets.architecture import Blueprint
 from lifelong.retraining.retrainer import Patient
 from lifelong.retraining.scenario import Change
-from lifelong.settings import Settings, Training
+from lifelong.settings import Count, Settings, Training
 from lifelong.study.lists import Lists, Name, load_lists, parse, read_yaml
 
 FULL_CHAIN = "rec-plus"  # what an ablation is `like`
@@ -39,6 +39,10 @@ class ScenarioSetup(Setup):
     training: Patient
 
 
+class FewerSeeds(Settings):
+    seeds: Count | None
+
+
 class Params(Settings):
     run: Any
     sources: dict[Literal["mnist", "cifar10", "cifar100", "cub200"], Path | None]
@@ -51,6 +55,12 @@ class Params(Settings):
             raise InputError(f"{benchmark} is in neither `benchmarks` nor `scenarios`")
         return setup
 
+    def seeds(self, benchmark: str, name: str | None) -> list[int]:
+        """A costly method may set `seeds`, and then runs on only that many of the benchmark's."""
+        given = self.settings.get(benchmark, {}).get(name or "", {}).get("seeds")
+        count = parse(FewerSeeds, {"seeds": given}, "settings", benchmark, str(name)).seeds
+        return self.setup(benchmark).seeds[:count]
+
     def method(
         self, benchmark: str, name: str, changes: dict[str, Any] | None = None
     ) -> tuple[Any, Any]:
@@ -59,6 +69,7 @@ class Params(Settings):
         network = self.setup(benchmark).network
         if (values := self.settings.get(benchmark, {}).get(name)) is None:
             raise InputError(f"{'.'.join(where)} is missing: add it, or mend the method's name")
+        values = {key: value for key, value in values.items() if key != "seeds"}
         if values.get("like") == FULL_CHAIN != name:
             own = {key: value for key, value in values.items() if key != "like"}
             values = _merged(self.method(benchmark, FULL_CHAIN)[1].model_dump(), own)
@@ -96,8 +107,9 @@ def load(study: str, root: Path = Path()) -> tuple[Params, Lists]:
             if is_chain == (name in group.methods):
                 right = "`chains` or `variants`" if is_chain else "`methods`"
                 raise InputError(f"run: {name} belongs in {right}")
-            if "like" in params.settings[benchmark][name] and name not in variants:
-                raise InputError(f"run: {name} is `like` another, so it belongs in `variants`")
+            params.seeds(benchmark, name)
+            if name in group.chains and {"like", "seeds"} & params.settings[benchmark][name].keys():
+                raise InputError(f"run: {name} sets `like` or `seeds`, so it belongs in `variants`")
     for scenario in lists.retraining.benchmarks:
         if scenario not in params.scenarios:
             raise InputError(f"scenarios.{scenario} is missing")

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Self, get_args
 
 import torch
-from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from lifelong import checkpoint
@@ -166,10 +165,7 @@ class Classifier:
             "classes": self.classes,
             "boosted": self.model.booster is not None,
         }
-        try:
-            checkpoint.save(Path(path), tensors, description)
-        except SafetensorError as error:  # how it reports a full disk
-            raise InputError(f"{path} cannot be written: {error}") from error
+        checkpoint.save(Path(path), tensors, description)
 
     def export(self, path: AnyPath) -> None:
         """As ONNX, with the class names and the preprocessing in its metadata."""

@@ -67,8 +67,19 @@ def _by_vmap(
 ) -> Tensors:
     """For parameters with no closed form, such as those of attention or depthwise convs."""
 
+    # Each module once: torch's own tying would swap a layer with two names twice, and lose it.
+    names = {id(p): name for name, p in net.named_parameters() if name in weights}
+    places = {
+        place: names[id(p)]
+        for prefix, module in net.named_modules()
+        for place, p in module.named_parameters(prefix, recurse=False)
+        if id(p) in names
+    }
+
     def projection(own: Tensors, one: Tensor, vector: Tensor) -> Tensor:
-        return (torch.func.functional_call(net, own, (one[None],)) * vector).sum()
+        placed = {place: own[name] for place, name in places.items()}
+        logits = torch.func.functional_call(net, placed, (one[None],), tie_weights=False)
+        return (logits * vector).sum()
 
     with evaluating(net), torch.no_grad():
         each = torch.func.vmap(torch.func.grad(projection), (None, 0, 0))(weights, inputs, vectors)

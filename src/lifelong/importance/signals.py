@@ -73,7 +73,9 @@ def signals(
             if len(own) == 1 and _examples_come_first(layers[name], own[0][0], len(logits))
         }
         ends = [output for _, output in once.values()]
-        errors = torch.autograd.grad(logits, ends, vectors, materialize_grads=True) if ends else ()
+        with torch.enable_grad():  # a scalar, since handing autograd the vectors imports sympy
+            sent = (logits * vectors).sum()
+        errors = torch.autograd.grad(sent, ends, materialize_grads=True) if ends else ()
         pairs = zip(once.items(), errors, strict=True)
         yield batch, vectors, {n: _signal(layers[n], x.detach(), e) for (n, (x, _)), e in pairs}
 

@@ -81,8 +81,16 @@ class Net(nn.Module):
         """Of each hidden layer, and last the logits."""
         found = [self.normalize(inputs)]
         for layer in self.architecture.layers:
-            found.append(self.activate(layer, self.linear_part(layer.name, found[-1])))
+            found.append(self._hidden(layer, found[-1]))
         return [*found[1:], self.linear_part(HEAD, found[-1])]
+
+    def _hidden(self, layer: Layer, below: Tensor) -> Tensor:
+        if not (self.training and layer.kernel and layer.pool) or self.architecture.batch_norm:
+            return self.activate(layer, self.linear_part(layer.name, below))
+        # The bias commutes with pooling too, and summing its gradient is slow on a large map.
+        conv = getattr(self, layer.name)
+        pooled = F.max_pool2d(F.conv2d(below, conv.weight, None, 1, conv.padding), 2)
+        return (pooled + conv.bias.to(pooled.dtype)[:, None, None]).relu_()
 
     def normalize(self, inputs: Tensor) -> Tensor:
         return (inputs - self.mean) / self.std if self.architecture.mean else inputs

@@ -39,7 +39,7 @@ class Workspace:
         """One for each seed, starting from the given checkpoints; later ones take precedence."""
         learner, settings = self.params.method(self.benchmark, method) if method else (None, None)
         loaded, jobs = [checkpoint.load(path) for path in starts], []
-        for seed in self.setup.seeds:
+        for seed in self.params.seeds(self.benchmark, method):
             start: Saved = ({}, {})
             for tensors, description in loaded:
                 start[0].update(checkpoint.part(str(seed), tensors))

@@ -88,7 +88,7 @@ class TurnedProximal(Proximal):
             ]
             for name in penalties[0].bases
         }
-        self.inverses = {name: [basis.mT for basis in own] for name, own in self.bases.items()}
+        self.inverses = {name: [b.mT.contiguous() for b in own] for name, own in self.bases.items()}
         self.position = self._turn(self.weights - self.anchor, self.bases).clone()
 
     def add_gradient(self, gradient: Tensor) -> Tensor:

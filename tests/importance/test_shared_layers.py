@@ -1,0 +1,14 @@
+import torch
+import toys
+from torch import nn
+
+from lifelong.importance.diagonal import mas
+
+
+def test_a_layer_held_under_two_names_keeps_its_parameters_and_gets_its_importance():
+    once, examples = toys.module("called-twice"), toys.examples(7)
+    expected, parameters = mas(once, examples), list(once.parameters())
+    net = nn.Sequential(nn.Flatten(), once.embed, once.twice, nn.Tanh(), once.twice, once.head)
+    found = mas(net, examples)
+    assert list(map(id, net.parameters())) == list(map(id, parameters))
+    torch.testing.assert_close(list(found.values()), list(expected.values()))
