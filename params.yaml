@@ -69,7 +69,7 @@ benchmarks:
       linears: [384, 192]
       mean: [0.507, 0.487, 0.441]
       std: [0.267, 0.256, 0.276]
-    training: {optimizer: sgd, rate: 0.03, momentum: 0.9, clip: 1.0, epochs: 20, batch: 128}
+    training: {optimizer: sgd, rate: 0.1, momentum: 0.9, clip: 1.0, epochs: 20, batch: 128}
     seeds: [0, 1, 2]
   cub200:
     data: {source: cub200, tasks: classes, validation: 0.1, seed: 0, size: 224, flip: true}
@@ -82,8 +82,9 @@ benchmarks:
       linears: [512, 512]
       mean: [0.485, 0.456, 0.406]
       std: [0.229, 0.224, 0.225]
-    training: {optimizer: adam, rate: 0.001, conv_rate: 0.01, clip: null, epochs: 50, batch: 32}
-    seeds: [0, 1, 2]
+    training: {optimizer: adam, rate: 0.001, conv_rate: 0.01, clip: null, epochs: 4, batch: 32}
+    seeds: [0]
+    shortened: 4 epochs a task in place of 50, 8 children in place of 20, and settings not tuned
 
 # The retraining study. Its networks have BatchNorm before each ReLU.
 scenarios:
@@ -96,12 +97,12 @@ scenarios:
     data: {source: mnist, change: variation, shear: 0.2, vertical_shift: true, validation: 0.1, seed: 0}
     network: {convs: [32, 64], kernel: 5, pools: [1, 2], linears: [1024]}
     training: {optimizer: adam, rate: 0.001, schedule: constant, clip: null, epochs: 50, patience: 10, batch: 128}
-    seeds: [0, 1, 2]
+    seeds: [0]
   variational-cifar10:
     data: {source: cifar10, change: variation, shear: 0.2, vertical_shift: true, validation: 0.1, seed: 0}
     network: {convs: [32, 64], kernel: 5, pools: [1, 2], linears: [1024]}
     training: {optimizer: adam, rate: 0.001, schedule: constant, clip: null, epochs: 50, patience: 10, batch: 128}
-    seeds: [0, 1, 2]
+    seeds: [0]
   split-mnist:
     data: {source: mnist, change: split, validation: 0.1, seed: 0}
     network: {convs: [32, 64], kernel: 5, pools: [1, 2], linears: [1024]}
@@ -115,7 +116,8 @@ scenarios:
 
 # Each method's settings on each benchmark. `strength` is EWC's λ; `l1` and `l21` weigh the other
 # two terms of Eq. 5; `examples` is how many the Fisher is taken on. An ablation is `like` rec-plus
-# but for the keys that it gives. The trials behind the values are in metrics/tuning.
+# but for the keys that it gives. `seeds: 1` runs a method on the first of the benchmark's seeds
+# only. The trials behind the values are in metrics/tuning.
 settings:
   sample-permutation:
     sn: {rate: 0.03}
@@ -194,24 +196,24 @@ settings:
     mwc: {rate: 0.1, strength: 10, l1: 1.0e-6, l21: 1.0e-5}
     mwc-long: {rate: 0.1, strength: 10, l1: 1.0e-6, l21: 1.0e-5}
     rewc: {rate: 0.2, strength: 6}
-    lwf: {rate: 0.003, weight: 1}
-    gem: {rate: 0.0333, memory: 256, margin: 0.5}
-    pgn: {rate: 0.1}
+    lwf: {rate: 0.001, weight: 0.03}
+    gem: {rate: 0.01, memory: 256, margin: 0}
+    pgn: {rate: 0.3}
     den: {rate: 0.1, drift: 0.5, units: 10}
     joint: {rate: 0.1}
     rec:
       importance: {basis: diagonal, examples: null}
       rehearsal: {clusters: 0}
-      regularize: {rate: 0.2, strength: 10, l1: 1.0e-6, l21: 1.0e-6, old_outputs: 0, rehearse: 0}
+      regularize: {rate: 0.2, strength: 6, l1: 1.0e-6, l21: 1.0e-6, old_outputs: 0, rehearse: 0}
       expand: {rate: 0.1, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: false, reward: new}
-      compress: {rate: 0.1, loss: mse, weight: 0.01, literal: false}
+      compress: {rate: 0.2, loss: mse, weight: 0.01, literal: false}
     rec-plus:
       importance: {basis: kronecker, examples: null}
       rehearsal: {clusters: 20}
       regularize: {rate: 0.2, strength: 3, l1: 0, l21: 0, old_outputs: 0, rehearse: 0.1}
       expand: {rate: 0.1, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: true, reward: new}
       compress: {rate: 0.2, loss: kl, weight: 1, literal: false}
-    no-kronecker: {like: rec-plus, importance: {basis: diagonal}, regularize: {strength: 10}}
+    no-kronecker: {like: rec-plus, importance: {basis: diagonal}, regularize: {strength: 6}}
     no-old-outputs: {like: rec-plus, regularize: {old_outputs: 0, rehearse: 0}}
     no-expansion: {like: rec-plus, expand: {search: none}}
     random-search: {like: rec-plus, expand: {search: random}}
@@ -227,17 +229,17 @@ settings:
     mwc: {rate: 0.03, strength: 100, l1: 1.0e-5, l21: 3.0e-5}
     mwc-long: {rate: 0.03, strength: 100, l1: 1.0e-5, l21: 0.0003}
     rewc: {rate: 0.2, strength: 15}
-    lwf: {rate: 0.003, weight: 1}
+    lwf: {rate: 0.001, weight: 1}
     gem: {rate: 0.01, memory: 256, margin: 0.5}
-    pgn: {rate: 0.03}
+    pgn: {rate: 0.3}
     den: {rate: 0.1, drift: 0.5, units: 10}
     joint: {rate: 0.03}
     rec:
       importance: {basis: diagonal, examples: null}
       rehearsal: {clusters: 0}
-      regularize: {rate: 0.1, strength: 100, l1: 1.0e-5, l21: 3.0e-5, old_outputs: 0, rehearse: 0}
+      regularize: {rate: 0.1, strength: 60, l1: 1.0e-5, l21: 3.0e-5, old_outputs: 0, rehearse: 0}
       expand: {rate: 0.1, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: false, reward: new}
-      compress: {rate: 0.03, loss: mse, weight: 0.01, literal: false}
+      compress: {rate: 0.002, loss: mse, weight: 0.01, literal: false}
     rec-plus:
       importance: {basis: kronecker, examples: null}
       rehearsal: {clusters: 20}
@@ -246,92 +248,90 @@ settings:
       compress: {rate: 0.2, loss: kl, weight: 1, literal: false}
 
   cifar100:
-    sn: {rate: 0.003}
-    net2net: {rate: 0.003, units: 8}
-    ewc: {rate: 0.03, strength: 100, examples: 2000}
-    net2net-ewc: {rate: 0.03, strength: 100, units: 8, examples: 2000}
-    ewc-l1: {rate: 0.03, strength: 100, l1: 1.0e-5, examples: 2000}
-    ewc-l21: {rate: 0.03, strength: 100, l21: 1.0e-5, examples: 2000}
-    mwc: {rate: 0.03, strength: 100, l1: 1.0e-5, l21: 1.0e-5, examples: 2000}
-    mwc-long: {rate: 0.03, strength: 100, l1: 1.0e-5, l21: 1.0e-5, examples: 2000}
-    rewc: {rate: 0.03, strength: 20, examples: 2000}
-    lwf: {rate: 0.003, weight: 1}
-    gem: {rate: 0.01, memory: 128, margin: 0.5}
-    pgn: {rate: 0.03}
-    joint: {rate: 0.03}
+    sn: {rate: 0.02, seeds: 1}
+    net2net: {rate: 0.02, units: 8, seeds: 1}
+    ewc: {rate: 0.1, strength: 60, examples: 2000}
+    net2net-ewc: {rate: 0.1, strength: 60, units: 8, examples: 2000, seeds: 1}
+    mwc: {rate: 0.1, strength: 60, l1: 1.0e-6, l21: 1.0e-6, examples: 2000}
+    mwc-long: {rate: 0.1, strength: 60, l1: 1.0e-6, l21: 1.0e-6, examples: 2000, seeds: 1}
+    rewc: {rate: 0.1, strength: 15, examples: 2000}
+    lwf: {rate: 0.05, weight: 1}
+    gem: {rate: 0.03, memory: 128, margin: 0.5, seeds: 1}
+    pgn: {rate: 0.1, seeds: 1}
+    joint: {rate: 0.1, epochs: 10, seeds: 1}
     rec:
       importance: {basis: diagonal, examples: 2000}
       rehearsal: {clusters: 0}
-      regularize: {rate: 0.03, strength: 100, l1: 1.0e-5, l21: 1.0e-5, old_outputs: 0, rehearse: 0}
-      expand: {rate: 0.03, search: controller, updates: 4, children: 5, child_epochs: 1, free: false, reward: new}
-      compress: {rate: 0.03, loss: mse, weight: 0.01, literal: false}
+      regularize: {rate: 0.1, strength: 60, l1: 1.0e-6, l21: 1.0e-6, old_outputs: 0, rehearse: 0}
+      expand: {rate: 0.03, search: controller, updates: 4, children: 5, child_epochs: 0.5, free: false, reward: new, epochs: 10}
+      compress: {rate: 0.01, loss: mse, weight: 0.01, literal: false, epochs: 10}
     rec-plus:
       importance: {basis: kronecker, examples: 2000}
       rehearsal: {clusters: 0}
-      regularize: {rate: 0.03, strength: 2, l1: 0, l21: 0, old_outputs: 1, rehearse: 0}
-      expand: {rate: 0.03, search: controller, updates: 4, children: 5, child_epochs: 1, free: true, reward: new}
-      compress: {rate: 0.03, loss: kl, weight: 1, literal: false}
-    no-kronecker: {like: rec-plus, importance: {basis: diagonal}, regularize: {strength: 10}}
-    no-old-outputs: {like: rec-plus, regularize: {old_outputs: 0, rehearse: 0}}
-    no-expansion: {like: rec-plus, expand: {search: none}}
-    random-search: {like: rec-plus, expand: {search: random}}
-    literal-compression: {like: rec-plus, compress: {literal: true}}
+      regularize: {rate: 0.1, strength: 1.5, l1: 0, l21: 0, old_outputs: 1, rehearse: 0}
+      expand: {rate: 0.05, search: controller, updates: 4, children: 5, child_epochs: 0.5, free: true, reward: new}
+      compress: {rate: 0.1, loss: kl, weight: 1, literal: false}
+    no-kronecker: {like: rec-plus, importance: {basis: diagonal}, regularize: {strength: 5}, seeds: 1}
+    no-old-outputs: {like: rec-plus, regularize: {old_outputs: 0, rehearse: 0}, seeds: 1}
+    no-expansion: {like: rec-plus, expand: {search: none}, seeds: 1}
+    random-search: {like: rec-plus, expand: {search: random}, seeds: 1}
+    literal-compression: {like: rec-plus, compress: {literal: true}, seeds: 1}
 
   cub200:
-    ewc: {rate: 0.001, strength: 100, examples: 400}
-    rewc: {rate: 0.001, strength: 100, examples: 400}
-    mwc: {rate: 0.001, strength: 100, l1: 1.0e-5, l21: 1.0e-5, examples: 400}
+    ewc: {rate: 0.001, strength: 100, examples: 200}
+    rewc: {rate: 0.001, strength: 100, examples: 200}
+    mwc: {rate: 0.001, strength: 100, l1: 1.0e-7, l21: 1.0e-6, examples: 200}
     rec:
-      importance: {basis: diagonal, examples: 400}
+      importance: {basis: diagonal, examples: 200}
       rehearsal: {clusters: 0}
-      regularize: {rate: 0.001, strength: 100, l1: 1.0e-5, l21: 1.0e-5, old_outputs: 0, rehearse: 0}
-      expand: {rate: 0.001, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: false, reward: new}
-      compress: {rate: 0.001, loss: mse, weight: 0.01, literal: false}
+      regularize: {rate: 0.001, strength: 100, l1: 1.0e-7, l21: 1.0e-6, old_outputs: 0, rehearse: 0}
+      expand: {rate: 0.001, search: controller, updates: 4, children: 2, child_epochs: 0.2, free: false, reward: new}
+      compress: {rate: 0.0002, loss: mse, weight: 0.01, literal: false}
     rec-all:
-      importance: {basis: diagonal, examples: 400}
+      importance: {basis: diagonal, examples: 200}
       rehearsal: {clusters: 0}
-      regularize: {rate: 0.001, strength: 100, l1: 1.0e-5, l21: 1.0e-5, old_outputs: 0, rehearse: 0}
-      expand: {rate: 0.001, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: false, reward: all}
-      compress: {rate: 0.001, loss: mse, weight: 0.01, literal: false}
+      regularize: {rate: 0.001, strength: 100, l1: 1.0e-7, l21: 1.0e-6, old_outputs: 0, rehearse: 0}
+      expand: {rate: 0.001, search: controller, updates: 4, children: 2, child_epochs: 0.2, free: false, reward: all}
+      compress: {rate: 0.0002, loss: mse, weight: 0.01, literal: false}
     rec-plus:
-      importance: {basis: kronecker, examples: 400}
+      importance: {basis: kronecker, examples: 200}
       rehearsal: {clusters: 0}
-      regularize: {rate: 0.001, strength: 2, l1: 0, l21: 0, old_outputs: 1, rehearse: 0}
-      expand: {rate: 0.001, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: true, reward: new}
+      regularize: {rate: 0.001, strength: 10, l1: 0, l21: 0, old_outputs: 1, rehearse: 0}
+      expand: {rate: 0.001, search: controller, updates: 4, children: 2, child_epochs: 0.2, free: true, reward: new}
       compress: {rate: 0.001, loss: kl, weight: 1, literal: false}
 
   variational-mnist:
     scratch: {rate: 0.001}
     finetune: {rate: 0.001}
-    ewc: {rate: 0.001, strength: 1, examples: 4000}
-    mas: {rate: 0.001, strength: 0.001, examples: 4000}
-    selfless: {rate: 0.001, strength: 0.001, inhibition: 1.0e-5, examples: 4000}
+    ewc: {rate: 0.001, strength: 0.01, examples: 4000}
+    mas: {rate: 0.001, strength: 1.0e-5, examples: 4000}
+    selfless: {rate: 0.001, strength: 3.0e-5, inhibition: 3.0e-5, examples: 4000}
     boostnet: {rate: 0.001, boosting: residual, width: 1}
     frostnet: {rate: 0.001, activation: none}
 
   variational-cifar10:
-    scratch: {rate: 0.001}
-    finetune: {rate: 0.001}
-    ewc: {rate: 0.001, strength: 1, examples: 4000}
-    mas: {rate: 0.001, strength: 0.001, examples: 4000}
-    selfless: {rate: 0.001, strength: 0.001, inhibition: 1.0e-5, examples: 4000}
-    boostnet: {rate: 0.001, boosting: residual, width: 1}
-    frostnet: {rate: 0.001, activation: none}
+    scratch: {rate: 0.003}
+    finetune: {rate: 0.003}
+    ewc: {rate: 0.003, strength: 0.01, examples: 4000}
+    mas: {rate: 0.003, strength: 1.0e-5, examples: 4000}
+    selfless: {rate: 0.003, strength: 3.0e-5, inhibition: 3.0e-5, examples: 4000}
+    boostnet: {rate: 0.003, boosting: residual, width: 1}
+    frostnet: {rate: 0.003, activation: none}
 
   split-mnist:
     scratch: {rate: 0.001}
     finetune: {rate: 0.001}
-    ewc: {rate: 0.001, strength: 1, examples: 4000}
-    mas: {rate: 0.001, strength: 0.001, examples: 4000}
-    selfless: {rate: 0.001, strength: 0.001, inhibition: 1.0e-5, examples: 4000}
+    ewc: {rate: 0.001, strength: 0.01, examples: 4000}
+    mas: {rate: 0.001, strength: 1.0e-5, examples: 4000}
+    selfless: {rate: 0.001, strength: 3.0e-5, inhibition: 3.0e-5, examples: 4000}
     boostnet: {rate: 0.001, boosting: residual, width: 1}
     frostnet: {rate: 0.001, activation: none}
 
   split-cifar10:
-    scratch: {rate: 0.001}
-    finetune: {rate: 0.001}
-    ewc: {rate: 0.001, strength: 1, examples: 4000}
-    mas: {rate: 0.001, strength: 0.001, examples: 4000}
-    selfless: {rate: 0.001, strength: 0.001, inhibition: 1.0e-5, examples: 4000}
-    boostnet: {rate: 0.001, boosting: residual, width: 1}
-    frostnet: {rate: 0.001, activation: none}
+    scratch: {rate: 0.003}
+    finetune: {rate: 0.003}
+    ewc: {rate: 0.003, strength: 0.01, examples: 4000}
+    mas: {rate: 0.003, strength: 1.0e-5, examples: 4000}
+    selfless: {rate: 0.003, strength: 3.0e-5, inhibition: 3.0e-5, examples: 4000}
+    boostnet: {rate: 0.003, boosting: residual, width: 1}
+    frostnet: {rate: 0.003, activation: none}

@@ -53,3 +53,21 @@ mnist-variation:
       expand.search: [none]
       regularize.strength: [2.5, 6]
       regularize.rehearse: [0.3, 1]
+cifar100:
+  trials: 3
+  grids:
+    sn: {rate: [0.001, 0.003, 0.02]}
+    ewc: {strength: [5, 20, 60]}
+    rewc: {strength: [1.5, 5, 15]}
+    lwf: {rate: [0.05], weight: [1, 4, 16]}
+    rec-plus: {expand.search: [none], regularize.strength: [0.3, 1.5]}
+split-cifar10:
+  trials: 3
+  grids:
+    scratch: &adam {rate: [0.0003, 0.001, 0.003]}
+    finetune: *adam
+    ewc: {strength: [0.01, 0.3, 10]}
+    mas: {strength: [1.0e-5, 3.0e-4, 0.01]}
+    selfless: {strength+inhibition: [1.0e-6, 3.0e-5, 0.001]}
+    boostnet: *adam
+    frostnet: *adam

@@ -135,7 +135,7 @@ stages:
     do:
       wdir: ${run.root}
       cmd: python -m stages.collect ${run.study} ${key}
-      deps: ["data/runs/${run.study}/${key}", stages/collect.py, *study]
+      deps: ["data/runs/${run.study}/${key}", stages/collect.py, src/lifelong/collect.py]
       params:
         - benchmarks.${key}
         - settings.${key}
@@ -176,7 +176,7 @@ stages:
     matrix: *scenarios
     wdir: ${run.root}
     cmd: python -m stages.collect ${run.study} ${item.benchmark}
-    deps: ["data/runs/${run.study}/${item.benchmark}", stages/collect.py, *study]
+    deps: ["data/runs/${run.study}/${item.benchmark}", stages/collect.py, src/lifelong/collect.py]
     params:
       - scenarios.${item.benchmark}
       - settings.${item.benchmark}

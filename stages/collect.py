@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from lifelong.collect import collect
 from lifelong.files import write_json
-from lifelong.study.collect import collect
 from lifelong.study.workspace import Workspace
 from stages import run
 

@@ -11,8 +11,8 @@ from lifelong.errors import InputError
 from lifelong.files import replacing
 from lifelong.settings import Count, Settings
 from lifelong.study.lists import parse, read_yaml
-from lifelong.study.tuning import Point, Tuner, points
 from lifelong.study.workspace import Workspace
+from lifelong.tuning import Point, Tuner, points
 from stages import run
 
 GRIDS = Path("tuning.yaml")

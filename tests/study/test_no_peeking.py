@@ -10,8 +10,8 @@ from toys import cpu_only  # noqa: F401
 from lifelong.data.tasks import Benchmark
 from lifelong.study.retraining import base_networks
 from lifelong.study.sequence import learn_task, records
-from lifelong.study.tuning import Tuner, points
 from lifelong.training.device import find_device
+from lifelong.tuning import Tuner, points
 
 
 def mislabelled(data, split="test"):

@@ -23,7 +23,8 @@ def find_device() -> torch.device:
 
 
 def describe_machine() -> dict[str, str]:
-    processor = f"{platform.machine()} CPU, {torch.get_num_threads()} threads"
+    kind, threads = torch.backends.cpu.get_cpu_capability(), torch.get_num_threads()
+    processor = f"{platform.machine()} CPU ({kind}), {threads} thread{'s' * (threads > 1)}"
     return {
         "hardware": torch.cuda.get_device_name() if find_device().type == "cuda" else processor,
         "python": platform.python_version(),

@@ -8,20 +8,24 @@ from lifelong.study.workspace import Workspace
 
 
 def collect(space: Workspace) -> dict[str, Any]:
-    """Methods come from the lists, never from the folder, where dropped ones leave files."""
+    """Methods come from the lists, never from the folder, where dropped ones leave files.
+
+    One that has no result yet, which `dvc repro --single-item` allows, is left out: not run.
+    """
     name, lists, training = space.benchmark, space.lists, space.setup.training
     tensors, plan = checkpoint.load(space.splits)
     if space.retraining:
-        runs = {m: read_json(space.result(m)) for m in ["base", *lists.retraining.methods]}
+        runs = _single_stage_runs(space, ["base", *lists.retraining.methods])
         about = {"kind": "retraining", "parts": plan["parts"]}
     else:
-        group = lists.group(name)
-        runs = {method: read_json(space.result(method)) for method in group.methods}
-        runs |= {chain: _chain_runs(space, chain, len(plan["classes"])) for chain in group.chains}
-        runs |= {method: read_json(space.result(method)) for method in lists.variants_of(name)}
+        group, tasks = lists.group(name), len(plan["classes"])
+        done = [c for c in group.chains if space.step_file(c, tasks, "compress", "json").exists()]
+        runs = _single_stage_runs(space, group.methods)
+        runs |= {chain: _chain_runs(space, chain, tasks) for chain in done}
+        runs |= _single_stage_runs(space, lists.variants_of(name))
         about = {
             "kind": "lifelong",
-            "tasks": len(plan["classes"]),
+            "tasks": tasks,
             "shared_head": plan["shared_head"],
             "classes_per_task": [stop - start for start, stop in plan["classes"]],
         }
@@ -31,6 +35,10 @@ def collect(space: Workspace) -> dict[str, Any]:
     }
     methods = {method: _entry(space, method, own, plan) for method, own in runs.items()}
     return {"benchmark": name, **about, "budget": budget, "methods": methods}
+
+
+def _single_stage_runs(space: Workspace, methods: list[str]) -> dict[str, Any]:
+    return {m: read_json(space.result(m)) for m in methods if space.result(m).exists()}
 
 
 def _chain_runs(space: Workspace, chain: str, tasks: int) -> list[dict[str, Any]]:
