@@ -16,6 +16,7 @@ from PIL import Image
 from safetensors import SafetensorError
 
 from lifelong import checkpoint, scaffold
+from lifelong.classifier import api
 from lifelong.cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -24,7 +25,15 @@ QUICK = ("--backbone", "mlp", "--size", "8", "--epochs", "2")
 
 
 @pytest.fixture(scope="module")
-def prepared(tmp_path_factory):
+def on_the_cpu():
+    """Where ONNX Runtime runs; a GPU's TF32 would move the confidences."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(api, "find_device", lambda: "cpu")
+        yield
+
+
+@pytest.fixture(scope="module")
+def prepared(tmp_path_factory, on_the_cpu):
     home = tmp_path_factory.mktemp("photos")
     write(home / "january", JANUARY)
     write(home / "february", FEBRUARY)
@@ -110,6 +119,10 @@ def test_an_untidy_folder_gives_the_same_file(run):
         ("learn february --from v1 -o new/../v1", "is the input"),
         ("export v1 -o v1", "is the input"),
         ("learn february --from v1 -o test", "not a plain file"),
+        ("learn february --from v1 -o v2/", "names a folder"),
+        ("learn respelled --from v1 -o v2", "'Crème Brûlée' differs from class 'crème brûlée'"),
+        ("evaluate stage test", "stage: is a pipeline's file"),
+        ("evaluate test v1", "test: is a folder"),
         ("learn february --from v1 -o v1/v2", "cannot be written"),
         ("learn february --from v1 -o v2 --method frostnet", "give --old"),
         ("learn february --from v1 -o v2 --backbone lenet", "built on mlp"),
@@ -130,6 +143,8 @@ def test_bad_input_gets_one_line_and_loses_nothing(run, prepared, monkeypatch, l
     Path("hard").hardlink_to("v1")
     Path("cut").write_bytes(Path("v1").read_bytes()[:5000])
     Path("empty/cat").mkdir(parents=True)
+    write(Path("respelled"), {"Crème Brûlée": 0}, count=1)
+    checkpoint.save(Path("stage"), {}, {"0": {}})
     (write(Path("corrupt"), {"cat": 5}) / "cat/bad.jpg").write_bytes(b"not a picture")
     with monkeypatch.context() as future:
         future.setattr(checkpoint, "FORMAT", 2)

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn, get_args
+from typing import Any, NoReturn, get_args
 
 from lifelong.classifier.options import DEFAULT_BACKBONE, SIDES, Method
 from lifelong.classifier.scores import printable
@@ -17,6 +17,12 @@ from lifelong.errors import InputError
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, printable(f"{self.prog}: {message} (see {self.prog} --help)") + "\n")
+
+
+def _file_name(text: str) -> Path:
+    if text.endswith(("/", os.sep)):  # Path would drop it, and a file would take the folder's name
+        raise argparse.ArgumentTypeError(f"{text} names a folder; give a file name")
+    return Path(text)
 
 
 def parser() -> Parser:
@@ -30,9 +36,10 @@ def parser() -> Parser:
             own.add_argument("model", type=Path, help="a file that `lifelong learn` wrote")
         return own
 
+    output: dict[str, Any] = {"type": _file_name, "required": True, "metavar": "FILE"}
     add = command("learn", "learn a folder of images", takes_model=False).add_argument
     add("folder", type=Path, help="one sub-folder of images for each class")
-    add("-o", "--output", type=Path, required=True, metavar="FILE", help="the model to write")
+    add("-o", "--output", **output, help="the model to write")
     add("--from", dest="model", type=Path, metavar="FILE", help="go on from this model")
     add(
         "--backbone",
@@ -67,7 +74,7 @@ def parser() -> Parser:
     add("images", type=Path, nargs="+", help="image files, or folders to search")
 
     add = command("export", "write ONNX, with class names and preprocessing").add_argument
-    add("-o", "--output", type=Path, required=True, metavar="FILE", help="the file to write")
+    add("-o", "--output", **output, help="the file to write")
 
     add = command("init", "start a DVC study of your own", takes_model=False).add_argument
     add("study", type=Path, help="a new or empty folder")

@@ -9,7 +9,7 @@ from safetensors.torch import save_file
 from torch import nn
 
 from lifelong import Classifier, InputError, checkpoint
-from lifelong.classifier import inputs
+from lifelong.classifier import api, inputs
 from lifelong.nets.network import count_parameters, weights_of
 
 FIRST, SECOND, THIRD = {"m": 0, "n": 1}, {"a": 2, "z": 3}, {"k": 4}
@@ -35,6 +35,12 @@ def mislabelled(places, count):
 def file_of(classifier, folder):
     classifier.save(folder / "model")
     return (folder / "model").read_bytes()
+
+
+@pytest.fixture(autouse=True)
+def on_the_cpu(monkeypatch):
+    """These tests hand CPU tensors to the model itself; test_cuda.py covers the GPU."""
+    monkeypatch.setattr(api, "find_device", lambda: "cpu")
 
 
 @pytest.fixture
@@ -64,6 +70,11 @@ def test_classes_may_come_one_at_a_time_with_one_image_each():
     for seed, (name, place) in enumerate(ALL.items()):
         classifier.learn(draw({name: place}, 1, seed))
     assert accuracy(classifier, ALL) == 1
+
+
+def test_two_cases_of_a_name_in_one_batch_are_two_classes(first):
+    first.learn(draw({"m": 0, "M": 2})).learn(draw({"M": 2}, seed=1))
+    assert first.classes == ["m", "n", "M"]
 
 
 def test_the_seed_alone_decides_the_bytes(tmp_path):
@@ -133,6 +144,8 @@ def test_statistics_describe_the_features_after_they_moved(first):
         (draw(SECOND), {"method": "frostnet"}, "needs old images"),
         (draw(SECOND), {"method": "boostnet", "old": draw({"m": 0})}, "none of 'n'"),
         (draw(SECOND), {"method": "ewc"}, "no method 'ewc'"),
+        (draw({"m ": 0}), {}, "'m ' differs from class 'm'"),
+        (draw(SECOND), {"old": draw({"A": 2})}, "'A' differs from class 'a'"),
         (draw(SECOND), {"epochs": -1}, "zero or more"),
         ((torch.zeros(2, 3, 8, 8), [0, 1]), {}, r"not \(2, 3, 8, 8\)"),
         ((torch.zeros(2, *SHAPE), [0]), {}, "2 inputs but 1 labels"),

@@ -75,7 +75,11 @@ class Classifier:
     @classmethod
     def load(cls, path: AnyPath, module: nn.Module | None = None) -> Self:
         """A file holds no code, so one saved from `wrap` needs a module of the same kind."""
+        if Path(path).is_dir():
+            raise InputError(f"{path}: is a folder, not a model file")
         tensors, description = checkpoint.load(Path(path))
+        if "backbone" not in description:
+            raise InputError(f"{path}: is a pipeline's file, not a model from `lifelong learn`")
         try:
             spec, classes = Spec(**description["backbone"]), description["classes"]
             if spec.kind != "module":
@@ -111,8 +115,7 @@ class Classifier:
         self._check_options(method, bool(olds), epochs, rate)
         parts = [inputs.listed(data) for data in (new, *olds)]
         self._check_coverage(method, {name for _, names in parts[1:] for name in names})
-        given = {name for _, names in parts for name in names}
-        classes = self.classes + sorted(given - set(self.classes))
+        classes = inputs.extended(self.classes, [set(names) for _, names in parts])
         places = {name: place for place, name in enumerate(classes)}
         spec, device = self.model.spec, self.model.device
         each = [

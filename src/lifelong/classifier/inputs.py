@@ -34,7 +34,8 @@ class Files(Examples):
     paths: Sequence[Path] = ()
 
     def __getitem__(self, rows: Tensor | slice) -> Examples:
-        paths = self.paths[rows] if isinstance(rows, slice) else [self.paths[r] for r in rows]
+        places = range(len(self))[rows] if isinstance(rows, slice) else rows.tolist()
+        paths = [self.paths[place] for place in places]
         pixels = read_images(paths, cast(Shape, tuple(self.images.shape[1:])))
         return Examples(torch.from_numpy(pixels).to(self.device), self.labels[rows])
 
@@ -61,6 +62,21 @@ def class_names(labels: Labels) -> list[str]:
     if not all(isinstance(value, str | int) for value in values):
         raise InputError("labels must be names or whole numbers, one for each input")
     return [unicodedata.normalize("NFC", str(value)) for value in values]
+
+
+def extended(known: list[str], parts: Sequence[set[str]]) -> list[str]:
+    """The known classes and then the new. A respelling would split a class's images in two."""
+    seen = set(known)
+    for names in parts:
+        absent = {name.strip().casefold(): name for name in sorted(seen - names)}
+        for name in sorted(names - seen):
+            if twin := absent.get(name.strip().casefold()):
+                raise InputError(
+                    f"class {name!r} differs from class {twin!r} only in case or outer spaces;"
+                    " give it the same name, or a clearly different one"
+                )
+        seen |= names
+    return known + sorted(seen - set(known))
 
 
 def as_examples(
