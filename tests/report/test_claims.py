@@ -101,15 +101,15 @@ def test_rec_plus_meets_the_best_baseline_in_each_class():
     methods = {"rec-plus": scoring(0.9, 0.901), "sn": scoring(0.1, 0.1), "ewc": scoring(0.8, 0.8)}
     methods |= {"gem": scoring(0.95, 0.95, kept_examples=9), "joint": scoring(1, 1)}
     fixed, any_kind = rows(claims_table(study_of(methods)))[-2:]
-    assert (fixed["Deciding comparison"], fixed["Verdict"]) == ("rec-plus − ewc", "holds")
-    assert any_kind["Deciding comparison"] == "rec-plus − gem"
+    assert (fixed["Comparison"], fixed["Verdict"]) == ("rec-plus − ewc", "holds")
+    assert any_kind["Comparison"] == "rec-plus − gem"
     assert any_kind["Verdict"] == "does not hold"
 
 
 def test_frostings_margin_uses_the_corrected_total():
     study = Study([], [Scenario(**full_scenario("variational-mnist", 3))])
     row = claim(study, "FrostNet is first")
-    assert (row["Verdict"], row["Deciding comparison"]) == ("holds", "frostnet − boostnet")
+    assert (row["Verdict"], row["Comparison"]) == ("holds", "frostnet − boostnet")
     assert float(row["Paper, quoted"]) == pytest.approx(94.66 - 93.52)
 
 
@@ -123,3 +123,17 @@ def test_ablations_are_paired_with_rec_plus():
     assert table["no-kronecker"]["Lead of rec-plus"] == "5.05"
     assert table["no-kronecker"]["The part helps"] == "holds"
     assert table["no-expansion"]["Accuracy %"] == "not run"
+
+
+def test_a_weak_rival_with_one_seed_does_not_hide_the_closest():
+    methods = {"rec-plus": scoring(0.9, 0.901), "sn": scoring(0.1), "ewc": scoring(0.8, 0.8)}
+    row = claim(study_of(methods), "rec-plus beats the best baseline of fixed size")
+    assert (row["Comparison"], row["Verdict"]) == ("rec-plus − ewc", "cannot tell")
+    assert row["Remark"] == "2 comparisons: 1 held, 1 on one seed"
+
+
+def test_an_ablation_with_fewer_seeds_is_compared_on_those_alone():
+    study = study_of({"rec-plus": scoring(0.9, 0.7, 0.5), "no-kronecker": scoring(0.85)})
+    full, part = rows(ablation_table(study))[:2]
+    assert (full["Seeds"], part["Seeds"], part["Paired seeds"]) == ("3", "1", "1")
+    assert (part["Lead of rec-plus"], part["The part helps"]) == ("5", "cannot tell")

@@ -20,3 +20,8 @@ def test_latex_runs_no_command():
 
 def test_html_opens_no_tag():
     assert "=&lt;b&gt;a|b_c&lt;/b&gt;\n&amp; $1%" in to_html(TABLE)
+
+
+def test_a_wide_latex_table_is_turned_and_a_narrow_one_is_not():
+    wide = Table("t", "Title", ["Parameters"] * 14, [[Number(1)] * 14], [])
+    assert [r"\begin{landscape}" in to_latex(table) for table in (wide, TABLE)] == [True, False]

@@ -72,3 +72,10 @@ def test_choices_and_own_epochs_are_listed():
     assert [chosen[key] for key in ("Task", "Expansion", "Architecture")] == ["2", "none", "4-2"]
     made = row(found["provenance"], "mnist-permutation")
     assert (made["Methods' own epochs"], made["Hardware"]) == ("compress.epochs 4", "Test CPU")
+
+
+def test_uneven_seeds_are_plain():
+    found = tables({"sn": scoring(0.5), "ewc": scoring(0.5, 0.6, 0.7)})
+    assert [row(found["table-2"], name)["Seeds"] for name in ("sn", "ewc")] == ["1", "3"]
+    assert "Seeds on mnist-permutation: 3; 1 for sn." in found["table-1"].notes
+    assert row(found["provenance"], "split-cifar10")["Seeds"] == "1"

@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
-from statistics import fmean
 
 from lifelong.report import papers
 from lifelong.report.formats import NOT_RUN, Cell, Number, Table
 from lifelong.report.papers import CIFAR, CUB, PERMUTATION, SPLIT, VARIATION, VARIATIONAL
 from lifelong.report.results import Benchmark, Scenario, Study
-from lifelong.report.tables import measured, shortened_notes, subject, yes_no
+from lifelong.report.tables import SPREAD, measured, shortened_notes, subject, yes_no
 from lifelong.report.verdicts import FAILS, HOLDS, UNSURE, UNTESTED, Difference
 
 
@@ -89,6 +88,14 @@ FROSTING_CLAIMS = [
 # fmt: on
 DIFFERENCE_HEADER = ["Ours", "95% low", "95% high", "Paired seeds"]
 WORST_FIRST = (FAILS, UNSURE, HOLDS, UNTESTED)
+ONE_SEED = "on one seed"
+TALLIED = {
+    HOLDS: "held",
+    FAILS: "failed",
+    UNSURE: "undecided",
+    ONE_SEED: ONE_SEED,
+    UNTESTED: "not run",
+}
 RULES = (
     "Differences are in points, with a paired 95% t-interval over the seeds that both sides share, "
     "uncorrected for the number of comparisons. A claim holds if its interval lies above 0, or "
@@ -108,19 +115,24 @@ class Finding:
     paper: float | None
     remark: str = ""
 
+    @property
+    def lacks_seeds(self) -> bool:
+        return self.verdict == UNSURE and self.difference.interval is None
+
 
 def _find(claim: Claim, results: Benchmark | Scenario, winner: str, rival: str) -> Finding:
     scores = results.by_seed(winner, claim.measure)
     if claim.measure in COUNTED:
         verdict = (HOLDS if all(scores.values()) else FAILS) if scores else UNTESTED
-        return Finding(winner, rival, Difference([]), verdict, None, "counted" if scores else "")
+        remark = f"counted on {len(scores)} seed{'s' * (len(scores) > 1)}" if scores else ""
+        return Finding(winner, rival, Difference([]), verdict, None, remark)
     others = results.by_seed(rival, claim.measure) if rival else dict.fromkeys(scores, 0.0)
     difference = Difference.paired(scores, others)
     paper = papers.margin(results.benchmark, claim.measure, winner, rival)
     finding = Finding(winner, rival, difference, difference.verdict(claim.slack), paper)
     if claim.smaller and difference.points:
-        own, other = (fmean(results.values(name, "params_last")) for name in (winner, rival))
-        if own >= other:
+        sizes = (results.by_seed(name, "params_last") for name in (winner, rival))
+        if Difference.paired(*sizes).mean >= 0:
             return replace(finding, verdict=FAILS, remark="it has no fewer parameters")
     return finding
 
@@ -133,12 +145,16 @@ def decide(claim: Claim, results: Benchmark | Scenario, pairs: list[tuple[str, s
 
     def order(finding: Finding) -> tuple[int, float]:
         lead = finding.difference.mean if finding.difference.points else finding.paper or 0
-        return WORST_FIRST.index(finding.verdict), lead
+        # One seed leaves even a far weaker rival undecided, which must not hide the closest one.
+        return WORST_FIRST.index(HOLDS if finding.lacks_seeds else finding.verdict), lead
 
     worst = min(findings, key=order)
-    if worst.verdict == HOLDS and any(finding.verdict == UNTESTED for finding in findings):
-        return replace(worst, verdict=UNSURE, remark="some of its comparisons were not run")
-    return worst
+    if len(findings) == 1 or worst.verdict == UNTESTED:
+        return worst
+    kinds = Counter(ONE_SEED if f.lacks_seeds else f.verdict for f in findings)
+    tally = ", ".join(f"{kinds[kind]} {words}" for kind, words in TALLIED.items() if kinds[kind])
+    verdict = UNSURE if worst.verdict == HOLDS and len(kinds) > 1 else worst.verdict
+    return replace(worst, verdict=verdict, remark=f"{len(findings)} comparisons: {tally}")
 
 
 def _difference_cells(difference: Difference) -> list[Cell]:
@@ -207,12 +223,13 @@ def claims_table(study: Study) -> Table:
             for results in _tested_on(study, claim):
                 rows.append(_row(source, claim, results, decide(claim, results, pairs)))
     rows += [row for results in study.benchmarks for row in _own_rows(results)]
-    header = ["Source", "Claim", "Benchmark", "Verdict", "Deciding comparison", "Told task"]
+    header = ["Source", "Claim", "Benchmark", "Verdict", "Comparison", "Told task"]
     header += ["Paper, quoted", *DIFFERENCE_HEADER, "Remark"]
     counts = Counter(row[header.index("Verdict")] for row in rows)
     notes = [
         "Verdicts: " + "; ".join(f"{verdict}, {counts[verdict]}" for verdict in WORST_FIRST) + ".",
-        f"{RULES} A claim about several methods shows its least favourable comparison.",
+        f"{RULES} A claim about several methods holds only if all its comparisons do, and shows "
+        "the least favourable.",
         *shortened_notes(study.everything),
         f"REC: {papers.REC_CAVEAT}",
         f"Frosting: {papers.FROSTING_CAVEAT} Its two misprinted totals are corrected here.",
@@ -231,16 +248,17 @@ def ablation_table(study: Study) -> Table:
     for results in shown:
         full = results.by_seed("rec-plus", "accuracy")
         for method, change in {"rec-plus": "the whole chain", **papers.ABLATIONS}.items():
-            row: list[Cell] = [subject(results), method, change, NOT_RUN, NOT_RUN]
-            if method in results.methods:
+            row: list[Cell] = [subject(results), method, change, *[NOT_RUN] * 3]
+            if own := results.methods.get(method):
                 accuracy = measured(results, "accuracy", ".2f")(method)
-                row[-2:] = [yes_no(results.methods[method].told_task), accuracy]
+                row[-3:] = [yes_no(own.told_task), Number(len(own.runs), "d"), accuracy]
             if method == "rec-plus":
                 rows.append([*row, *_difference_cells(Difference([])), ""])
             else:
                 lead = Difference.paired(full, results.by_seed(method, "accuracy"))
                 rows.append([*row, *_difference_cells(lead), lead.verdict()])
-    header = ["Benchmark", "Method", "Change", "Told task", "Accuracy %", "Lead of rec-plus"]
-    header += [*DIFFERENCE_HEADER[1:], "The part helps"]
-    notes = [f"Test accuracy, mean ± deviation over seeds. {RULES}", *shortened_notes(shown)]
+    header = ["Benchmark", "Method", "Change", "Told task", "Seeds", "Accuracy %"]
+    header += ["Lead of rec-plus", *DIFFERENCE_HEADER[1:], "The part helps"]
+    uneven = "Where the seeds differ, a lead is not the difference of the two accuracies shown."
+    notes = [SPREAD, f"{RULES} {uneven}", *shortened_notes(shown)]
     return Table("ablation", "What each part of rec-plus is worth", header, rows, notes)

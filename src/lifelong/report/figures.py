@@ -20,7 +20,7 @@ from lifelong.report import papers
 from lifelong.report.formats import NOT_RUN, one_line
 from lifelong.report.results import AfterTask, Benchmark, Scenario, Study
 from lifelong.report.style import look
-from lifelong.report.tables import paper_title, shortened_notes, subject
+from lifelong.report.tables import paper_title, seed_notes, shortened_notes, subject
 
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a name with dollar signs stays text
@@ -128,9 +128,13 @@ def _lines(
     _legend(axes, entries)
 
 
+def _run_notes(shown: Sequence[Benchmark | Scenario]) -> list[str]:
+    return seed_notes(shown) + shortened_notes(shown)
+
+
 def _sheet(title: str, shown: Sequence[Benchmark | Scenario], *notes: str) -> Sheet:
     entries = max((len(results.compared()) for results in shown), default=0)
-    return Sheet(title, [subject(r) for r in shown], entries, [*notes, *shortened_notes(shown)])
+    return Sheet(title, [subject(r) for r in shown], entries, [*notes, *_run_notes(shown)])
 
 
 def _numbered(label: str, about: str, shown: list[Benchmark]) -> str:
@@ -169,7 +173,7 @@ def _figure_5(shown: list[Benchmark]) -> Picture:
 def _figure_6(results: Benchmark) -> Picture:
     methods = [m for m in (*papers.FIGURE_6_METHODS, "rec-plus") if m in results.methods]
     title = paper_title("Figure 6", "Accuracy", results, papers.CUB)
-    notes = [BARS, "rec is the paper's REC-new.", *shortened_notes([results])]
+    notes = [BARS, "rec is the paper's REC-new.", *_run_notes([results])]
     sheet = Sheet(title, ["Task known", "Task unknown"], len(methods), notes)
     classes = np.cumsum(results.classes_per_task).tolist()
     _lines(sheet.panels[0], results, methods, _mean_accuracy, classes)
@@ -217,7 +221,7 @@ def _architectures(shown: list[Benchmark]) -> Picture:
     growing = [[m for m in r.compared() if any(r.values(m, "expands"))] for r in shown]
     notes = [BARS, "REC's methods compress it again. Methods that never expand are left out."]
     title, entries = "The largest network trained at each task", max(map(len, growing), default=0)
-    sheet = Sheet(title, [subject(r) for r in shown], entries, notes + shortened_notes(shown))
+    sheet = Sheet(title, [subject(r) for r in shown], entries, notes + _run_notes(shown))
     for axes, results, methods in zip(sheet.panels, shown, growing, strict=False):
         if methods:
             first = min(min(results.values(method, "params_first")) for method in methods)
@@ -251,7 +255,7 @@ def _heat_maps(results: Benchmark) -> Picture:
         f"tested, from 1 (left). Means over seeds. {TOLD}"
     )
     title = f"Task-by-task accuracy on {subject(results)}"
-    sheet = Sheet(title, [""], len(methods), [note, *shortened_notes([results])])
+    sheet = Sheet(title, [""], len(methods), [note, *_run_notes([results])])
     axes = sheet.panels[0]
     tiles = np.full((pitch * math.ceil(len(methods) / across), pitch * across), np.nan)
     for index, method in enumerate(methods):

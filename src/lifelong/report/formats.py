@@ -12,6 +12,8 @@ from lifelong.text import csv_cell
 NOT_RUN, NOT_APPLICABLE, TICK = "not run", "n/a", "✓"
 LONG_TEXT = 36  # characters; a column with longer cells wraps
 LATEX_ROWS_PER_PAGE = 30
+LATEX_UPRIGHT_WIDTH = 120  # characters; a wider table would shrink past reading
+LATEX_WRAPS_AT = {"number": 20, "text": 12, "long": 20}  # characters
 LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {character: f"{{{character}}}" for character in "[]*`"}  # or `\\` takes them as arguments
@@ -102,20 +104,39 @@ def to_latex(table: Table) -> str:
     def line(row: Sequence[Cell]) -> str:
         return " & ".join(map(escape, row)) + r" \\"
 
-    specs = "".join({"number": "r", "long": "p{5cm}", "text": "l"}[k] for k in table.kinds())
+    specs, widths = "", _widths(table)
+    sideways = len(table.rows) > LATEX_ROWS_PER_PAGE or sum(widths) > LATEX_UPRIGHT_WIDTH
+    for kind, width in zip(table.kinds(), widths, strict=True):
+        share = rf"\dimexpr{width / sum(widths):.3f}\linewidth-2\tabcolsep"
+        side = "left" if kind == "number" else "right"
+        specs += rf">{{\ragged{side}\arraybackslash}}p{{{share if sideways else f'{width / 2}em'}}}"
     caption = rf"\caption{{{escape(table.title)}}}"
     head = [r"\toprule", line(table.header), r"\midrule"]
     body = [*map(line, table.rows), r"\bottomrule"]
     notes = rf"\par\smallskip{{\footnotesize {escape(' '.join(table.notes))}\par}}"
-    if len(table.rows) > LATEX_ROWS_PER_PAGE:
-        lines = [r"% \usepackage{booktabs,longtable}", rf"\begin{{longtable}}{{{specs}}}"]
+    if sideways:
+        lines = [r"% \usepackage{array,booktabs,longtable,lscape}", r"\begin{landscape}"]
+        lines += [r"\scriptsize\setlength{\tabcolsep}{2pt}", rf"\begin{{longtable}}{{{specs}}}"]
         lines += [caption + r" \\", *head, r"\endfirsthead", *head, r"\endhead"]
-        lines += [*body, r"\end{longtable}", notes]
+        lines += [*body, r"\end{longtable}", notes, r"\end{landscape}"]
     else:
-        lines = [r"% \usepackage{booktabs}", r"\begin{table}", r"\centering", caption]
-        lines += [rf"\begin{{tabular}}{{{specs}}}", *head, *body, r"\end{tabular}"]
+        lines = [r"% \usepackage{array,booktabs,graphicx}", r"\begin{table}", r"\centering"]
+        lines += [r"\setlength{\tabcolsep}{3pt}", caption]
+        lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
+        lines += [rf"\begin{{tabular}}{{{specs}}}", *head, *body, r"\end{tabular}}"]
         lines += [notes, r"\end{table}"]
     return "\n".join(lines) + "\n"
+
+
+def _widths(table: Table) -> list[int]:
+    """In characters, with one to spare. Headings and phrases wrap; numbers and words do not."""
+    widths = []
+    for title, cells, kind in zip(table.header, table.columns(), table.kinds(), strict=True):
+        texts = [one_line(cell) for cell in cells]
+        words = re.split(r"\s|(?<=\w-)", " ".join([title, *texts]))
+        wanted = min(max(map(len, texts), default=0), LATEX_WRAPS_AT[kind])
+        widths.append(1 + max([wanted, *map(len, words)]))
+    return widths
 
 
 def to_html(table: Table) -> str:

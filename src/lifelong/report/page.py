@@ -19,8 +19,9 @@ summary { font-weight: 600; margin: 1.5rem 0 .5rem; cursor: pointer }
 table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums }
 th, td { padding: .25rem .55rem; text-align: left }
 th { position: sticky; top: 0; background: #e9edf1; vertical-align: bottom }
-td { white-space: nowrap; vertical-align: top }
-td.long { white-space: normal; min-width: 13rem; max-width: 24rem }
+td { vertical-align: top }
+td.number { white-space: nowrap }
+td.long { min-width: 13rem; max-width: 24rem }
 .number { text-align: right }
 tbody tr:nth-child(even) { background: #f6f7f9 }
 .note { font-size: 13px; color: #555; max-width: 60rem; margin: .4rem 0 }

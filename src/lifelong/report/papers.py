@@ -71,8 +71,7 @@ CORRECTED_TOTALS = {"variational-mnist": {"frostnet": 94.66}, "split-cifar10": {
 
 REC_CAVEAT = (
     "Paper figures are quoted from Zhang et al. (arXiv 1903.08362), not measured here. That paper "
-    "does not say how its heads are shared, and its fine-tuning scores far below ours, so its "
-    "protocol probably differs."
+    "does not say how its heads are shared, so its protocol probably differs."
 )
 FROSTING_CAVEAT = (
     "Paper figures are quoted from Zhu et al. (arXiv 2001.01829), not measured here. In its "

@@ -11,6 +11,7 @@ from lifelong.report.results import Benchmark, Scenario, Study
 
 Column = Callable[[str], Cell]  # from a method's name to its cell
 ALWAYS_SHOWN = ("rec", "rec-plus")
+SPREAD = "Test accuracy, mean ± deviation over seeds; a single seed has no deviation."
 
 
 def measured(results: Benchmark | Scenario, measure: str, spec: str = ".1f") -> Column:
@@ -55,6 +56,20 @@ def shortened_notes(results: Iterable[Benchmark | Scenario]) -> list[str]:
     return [f"Shortened run of {r.benchmark}: {r.shortened}." for r in results if r.shortened]
 
 
+def seed_notes(shown: Iterable[Benchmark | Scenario]) -> list[str]:
+    """For where there is no column of seeds: the usual count, and the methods that depart."""
+    notes = []
+    for results in shown:
+        by_count = defaultdict(list)
+        for name in papers.in_order(results.methods):
+            by_count[len(results.methods[name].runs)].append(name)
+        if by_count:
+            most, *fewer = sorted(by_count, reverse=True)
+            others = "".join(f"; {count} for {', '.join(by_count[count])}" for count in fewer)
+            notes.append(f"Seeds on {results.benchmark}: {most}{others}.")
+    return notes
+
+
 def subject(results: Benchmark | Scenario) -> str:
     if not results.methods:
         return f"{results.benchmark} ({NOT_RUN})"
@@ -82,7 +97,7 @@ def _method_table(
         "Seeds": lambda method: Number(len(results.methods[method].runs), "d"),
         **ours,
     }
-    remarks = [*shortened_notes([results]), "Test accuracy, mean ± deviation over seeds.", *notes]
+    remarks = [*shortened_notes([results]), SPREAD, *notes]
     if papers.printed(results.benchmark):
         is_rec = isinstance(results, Benchmark)
         remarks.append(papers.REC_CAVEAT if is_rec else papers.FROSTING_CAVEAT)
@@ -128,8 +143,9 @@ def _table_1(study: Study) -> Table:
         f"Each tick is derived from the runs on {names}. The first two must be true of every "
         "run, the last two of at least one."
     )
+    notes = [note, *seed_notes(study.benchmarks), *shortened_notes(study.benchmarks)]
     title = "Table 1. What each method needs and does"
-    return Table("table-1", title, ["Method", *ticks, "Told task on"], rows, [note])
+    return Table("table-1", title, ["Method", *ticks, "Told task on"], rows, notes)
 
 
 def _size_and_accuracy(study: Study, number: int, original: str) -> Table:
@@ -208,7 +224,7 @@ def _all_measures(results: Benchmark) -> Table:
 
 
 def _choices(results: Benchmark) -> Table:
-    header = ["Method", "Told task", "Seed", "Task", "Children", "Expansion", "Architecture"]
+    header = ["Method", "Told task", "Seed", "Task", "Plans drawn", "Expansion", "Architecture"]
     header += ["Largest params", "Regularized %", "Teacher %", "Student %"]
     rows: list[list[Cell]] = [
         [
@@ -226,6 +242,7 @@ def _choices(results: Benchmark) -> Table:
         if (choice := task.choice)
     ]
     notes = ["Test accuracy on the new task after each step; the choice used validation data."]
+    notes += ["A plan that is drawn twice is trained once.", *seed_notes([results])]
     notes += shortened_notes([results])
     title = f"The architecture chosen at each task on {subject(results)}"
     shown = rows or [["rec", *[NOT_RUN] * len(header[1:])]]
@@ -253,8 +270,8 @@ def _epoch_settings(settings: dict[str, Any], prefix: str = "") -> Iterator[str]
 
 
 def provenance_table(study: Study) -> Table:
-    header = ["Benchmark", "Methods", "Told task", "Seeds", "Budget", "Methods' own epochs"]
-    header += ["Shortened", "Hardware", "Python", "torch"]
+    header = ["Benchmark", "Methods", "Told task", "Seeds", "Seed values", "Budget"]
+    header += ["Methods' own epochs", "Shortened", "Hardware", "Python", "torch"]
     rows: list[list[Cell]] = []
     for results in study.everything:
         if not (results.methods and (budget := results.budget)):
@@ -263,8 +280,9 @@ def provenance_table(study: Study) -> Table:
         alike = defaultdict(list)
         for name in papers.in_order(results.methods):
             method = results.methods[name]
-            facts = (
+            facts: tuple[Cell, ...] = (
                 yes_no(method.told_task),
+                Number(len(method.runs), "d"),
                 ", ".join(str(run.seed) for run in method.runs),
                 f"{budget.optimizer}, {budget.epochs} epochs, batch {budget.batch}, "
                 f"{budget.train_examples:,} examples",
@@ -274,5 +292,8 @@ def provenance_table(study: Study) -> Table:
             )
             alike[facts].append(name)
         rows += [[results.benchmark, ", ".join(names), *facts] for facts, names in alike.items()]
-    notes = ["Retraining stops early, so its epochs are an upper limit."]
+    notes = [
+        "Retraining stops early, so its epochs are an upper limit. REC's chains spend the epochs "
+        "in each of three steps, unless they list their own; mwc-long takes three times the epochs."
+    ]
     return Table("provenance", "Where and how each result was made", header, rows, notes)
