@@ -210,7 +210,7 @@ settings:
     rec-plus:
       importance: {basis: kronecker, examples: null}
       rehearsal: {clusters: 20}
-      regularize: {rate: 0.2, strength: 3, l1: 0, l21: 0, old_outputs: 0, rehearse: 0.1}
+      regularize: {rate: 0.2, strength: 4, l1: 0, l21: 0, old_outputs: 0, rehearse: 0.1}
       expand: {rate: 0.1, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: true, reward: new}
       compress: {rate: 0.2, loss: kl, weight: 1, literal: false}
     no-kronecker: {like: rec-plus, importance: {basis: diagonal}, regularize: {strength: 6}}
@@ -243,7 +243,7 @@ settings:
     rec-plus:
       importance: {basis: kronecker, examples: null}
       rehearsal: {clusters: 20}
-      regularize: {rate: 0.2, strength: 3, l1: 0, l21: 0, old_outputs: 0, rehearse: 0.3}
+      regularize: {rate: 0.2, strength: 2.5, l1: 0, l21: 0, old_outputs: 0, rehearse: 1}
       expand: {rate: 0.1, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: true, reward: new}
       compress: {rate: 0.2, loss: kl, weight: 1, literal: false}
 

@@ -48,7 +48,7 @@ class Examples:
         images = self.images.index_select(0, index) if noise is None else self._crop(index, noise)
         labels = self.labels.index_select(0, index)
         if images.dtype == torch.uint8:
-            images = images.float().mul_(1 / 255)
+            images = images * (1 / 255)
         foreign = None if self.foreign is None else self.foreign.index_select(0, labels)
         return Batch(images, labels, index, foreign)
 

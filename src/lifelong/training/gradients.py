@@ -37,12 +37,12 @@ class Dense:
         plain = plain and not any(map(parametrize.is_parametrized, fit.net.children()))
         return plain and all(parameter.requires_grad for parameter in fit.net.parameters())
 
-    def __init__(self, net: Net, layout: Layout, out: Tensor) -> None:
+    def __init__(self, net: Net, layout: Layout, out: Tensor, batch: int) -> None:
         names = [layer.name for layer in net.architecture.layers] + [HEAD]
         weights, gradients = layout.views(layout.weights), layout.views(out)
         self.layers = [(weights[f"{n}.weight"], weights[f"{n}.bias"][:, None]) for n in names]
         self.gradients = [(gradients[f"{n}.weight"], gradients[f"{n}.bias"]) for n in names]
-        self.one_hot = torch.eye(net.architecture.outputs, device=out.device)
+        self.targets = torch.eye(net.architecture.outputs, device=out.device) / -batch
 
     def __call__(self, batch: Batch, out: Tensor) -> None:
         nets, size = len(out), len(batch.labels) // len(out)
@@ -51,8 +51,8 @@ class Dense:
             below.append(torch.baddbmm(bias, below[-1], weight.mT).relu_())
         weight, bias = self.layers[-1]
         logits = batch.own(torch.baddbmm(bias, below[-1], weight.mT).flatten(0, 1))
-        error = logits.softmax(1).sub_(self.one_hot.index_select(0, batch.labels))
-        error = error.div_(size).view(nets, size, -1)
+        error = self.targets.index_select(0, batch.labels).add_(logits.softmax(1), alpha=1 / size)
+        error = error.view(nets, size, -1)  # (probabilities − one-hot labels) / size
         for depth in reversed(range(len(self.layers))):
             weight_gradient, bias_gradient = self.gradients[depth]
             torch.bmm(error.mT, below[depth], out=weight_gradient)

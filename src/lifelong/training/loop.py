@@ -29,9 +29,9 @@ class Run:
         self.fits, self.fit = fits, fits[0]
         fit, device = self.fit, self.fit.examples.device
         self.layout = layout = Layout([fit.net for fit in fits])
-        self.gradient = torch.zeros_like(layout.weights)
+        self.gradient, self.zero = torch.zeros_like(layout.weights), layout.weights.new_zeros(1)
         self.differentiate = (
-            Dense(cast(Net, fit.net), layout, self.gradient)
+            Dense(cast(Net, fit.net), layout, self.gradient, fit.batch)
             if Dense.suits(fit)
             else Autograd(fit.net, fit.loss)
         )
@@ -104,7 +104,7 @@ class Run:
             rate = rate * self.factors
         if (clip := self.fit.training.clip) is not None:
             norm = torch.linalg.vector_norm(gradient, dim=1, keepdim=True)
-            gradient.div_(norm.div_(clip).clamp_(min=1))
+            torch.addcdiv(self.zero, gradient, norm.clamp_(min=clip), value=clip, out=gradient)
         if self.proximal is None:
             self.optimizer.update(self.layout.weights, gradient, rate)
         else:

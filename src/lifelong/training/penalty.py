@@ -47,7 +47,7 @@ class Proximal:
         self.anchor = layout.flatten([p.anchor for p in penalties])
         self.stiffness = layout.flatten([p.importance for p in penalties])
         self.stiffness *= layout.column([p.strength for p in penalties])
-        self.scratch = torch.empty_like(self.weights)
+        self.scratch, self.one = torch.empty_like(self.weights), self.weights.new_ones(1)
         self.l1 = self.l21 = None
         if any(p.l1 for p in penalties):
             new = [{} if p.inherited is None else p.inherited for p in penalties]
@@ -67,11 +67,14 @@ class Proximal:
 
     def settle(self, step: Tensor) -> None:
         """The exact minimiser of the quadratic and l1 terms plus |θ − θ_now|² / (2·step)."""
-        shrink = torch.mul(self.stiffness, step, out=self.scratch).add_(1)
+        shrink = self._shrink(step)
         torch.addcdiv(self.anchor, self.weights.sub_(self.anchor), shrink, out=self.weights)
         if self.l1 is not None:
             threshold = torch.div(self.l1, shrink, out=shrink).mul_(step)
             self.weights.sub_(self.weights.clamp(-threshold, threshold))
+
+    def _shrink(self, step: Tensor) -> Tensor:
+        return torch.addcmul(self.one, self.stiffness, step, out=self.scratch)
 
 
 class TurnedProximal(Proximal):
@@ -97,7 +100,7 @@ class TurnedProximal(Proximal):
         return self._turn(super().add_gradient(gradient), self.bases)
 
     def settle(self, step: Tensor) -> None:
-        self.position.div_(torch.mul(self.stiffness, step, out=self.scratch).add_(1))
+        self.position.div_(self._shrink(step))
         torch.add(self.anchor, self._turn(self.position, self.inverses), out=self.weights)
 
     def _turn(self, flat: Tensor, bases: dict[str, list[Tensor]]) -> Tensor:
