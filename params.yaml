@@ -112,7 +112,7 @@ scenarios:
     data: {source: cifar10, change: split, validation: 0.1, seed: 0}
     network: {convs: [32, 64], kernel: 5, pools: [1, 2], linears: [1024]}
     training: {optimizer: adam, rate: 0.001, schedule: constant, clip: null, epochs: 50, patience: 10, batch: 128}
-    seeds: [0, 1, 2]
+    seeds: [0]
 
 # Each method's settings on each benchmark. `strength` is EWC's λ; `l1` and `l21` weigh the other
 # two terms of Eq. 5; `examples` is how many the Fisher is taken on. An ablation is `like` rec-plus
@@ -197,10 +197,10 @@ settings:
     mwc-long: {rate: 0.1, strength: 10, l1: 1.0e-6, l21: 1.0e-5}
     rewc: {rate: 0.2, strength: 6}
     lwf: {rate: 0.001, weight: 0.03}
-    gem: {rate: 0.01, memory: 256, margin: 0}
-    pgn: {rate: 0.3}
+    gem: {rate: 0.01, memory: 256, margin: 0, seeds: 1}
+    pgn: {rate: 0.3, seeds: 1}
     den: {rate: 0.1, drift: 0.5, units: 10}
-    joint: {rate: 0.1}
+    joint: {rate: 0.1, seeds: 1}
     rec:
       importance: {basis: diagonal, examples: null}
       rehearsal: {clusters: 0}
@@ -210,14 +210,14 @@ settings:
     rec-plus:
       importance: {basis: kronecker, examples: null}
       rehearsal: {clusters: 20}
-      regularize: {rate: 0.2, strength: 4, l1: 0, l21: 0, old_outputs: 0, rehearse: 0.1}
+      regularize: {rate: 0.2, strength: 9, l1: 0, l21: 0, old_outputs: 0, rehearse: 0.1}
       expand: {rate: 0.1, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: true, reward: new}
       compress: {rate: 0.2, loss: kl, weight: 1, literal: false}
-    no-kronecker: {like: rec-plus, importance: {basis: diagonal}, regularize: {strength: 6}}
-    no-old-outputs: {like: rec-plus, regularize: {old_outputs: 0, rehearse: 0}}
-    no-expansion: {like: rec-plus, expand: {search: none}}
-    random-search: {like: rec-plus, expand: {search: random}}
-    literal-compression: {like: rec-plus, compress: {literal: true}}
+    no-kronecker: {like: rec-plus, importance: {basis: diagonal}, regularize: {strength: 15}, seeds: 1}
+    no-old-outputs: {like: rec-plus, regularize: {old_outputs: 0, rehearse: 0}, seeds: 1}
+    no-expansion: {like: rec-plus, expand: {search: none}, seeds: 1}
+    random-search: {like: rec-plus, expand: {search: random}, seeds: 1}
+    literal-compression: {like: rec-plus, compress: {literal: true}, seeds: 1}
 
   mnist-variation:
     sn: {rate: 0.0003}
@@ -230,10 +230,10 @@ settings:
     mwc-long: {rate: 0.03, strength: 100, l1: 1.0e-5, l21: 0.0003}
     rewc: {rate: 0.2, strength: 15}
     lwf: {rate: 0.001, weight: 1}
-    gem: {rate: 0.01, memory: 256, margin: 0.5}
-    pgn: {rate: 0.3}
+    gem: {rate: 0.01, memory: 256, margin: 0.5, seeds: 1}
+    pgn: {rate: 0.3, seeds: 1}
     den: {rate: 0.1, drift: 0.5, units: 10}
-    joint: {rate: 0.03}
+    joint: {rate: 0.1, seeds: 1}
     rec:
       importance: {basis: diagonal, examples: null}
       rehearsal: {clusters: 0}
@@ -254,7 +254,7 @@ settings:
     net2net-ewc: {rate: 0.1, strength: 60, units: 8, examples: 2000, seeds: 1}
     mwc: {rate: 0.1, strength: 60, l1: 1.0e-6, l21: 1.0e-6, examples: 2000}
     mwc-long: {rate: 0.1, strength: 60, l1: 1.0e-6, l21: 1.0e-6, examples: 2000, seeds: 1}
-    rewc: {rate: 0.1, strength: 15, examples: 2000}
+    rewc: {rate: 0.1, strength: 40, examples: 2000}
     lwf: {rate: 0.05, weight: 1}
     gem: {rate: 0.03, memory: 128, margin: 0.5, seeds: 1}
     pgn: {rate: 0.1, seeds: 1}
