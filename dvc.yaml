@@ -189,7 +189,7 @@ stages:
     cmd: python -m stages.report ${run.study}
     deps: ["metrics/${run.study}/runs", stages/report.py, src/lifelong/report, src/lifelong/text.py]
     params:
-      - ${run.file}: [run.benchmarks, run.retraining.benchmarks]
+      - ${run.file}: [run]
     outs:
       - metrics/${run.study}/tables: {cache: false}
       - plots/${run.study}: {cache: false}

@@ -9,7 +9,11 @@ from stages import run
 
 def main(study: str) -> None:
     lists = load_lists(study)
-    render(study, list(lists.benchmarks), lists.retraining.benchmarks, Path())
+    planned = {
+        name: [*lists.group(name).methods, *lists.group(name).chains, *lists.variants_of(name)]
+        for name in lists.benchmarks
+    }
+    render(study, list(planned), lists.retraining.benchmarks, Path(), planned)
 
 
 run(main)

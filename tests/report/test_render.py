@@ -83,7 +83,8 @@ def test_another_process_gives_the_same_bytes_without_torch(files, tmp_path):
 
 
 def test_a_study_with_no_results_says_not_run(tmp_path):
-    render("paper", ["cifar100"], list(papers.SCENARIOS), tmp_path)
+    render("paper", ["cifar100"], list(papers.SCENARIOS), tmp_path, {"cifar100": ["mine"]})
+    assert "| mine | not run |" in (tmp_path / "metrics/paper/tables/size-cifar100.md").read_text()
     assert json.loads((tmp_path / "metrics/paper/summary.json").read_text()) == {}
     table = (tmp_path / "metrics/paper/tables/table-3.csv").read_text()
     assert "rec," + "not run," * 7 + "4M → 4M,59.7" in table

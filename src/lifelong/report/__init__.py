@@ -12,10 +12,21 @@ from lifelong.report.summary import curves, summary
 from lifelong.report.tables import benchmark_tables, paper_tables, provenance_table
 
 
-def render(study: str, benchmarks: list[str], scenarios: list[str], root: Path) -> None:
-    """Report on `metrics/<study>/runs/<name>.json` for the listed names; absent is "not run"."""
+def render(
+    study: str,
+    benchmarks: list[str],
+    scenarios: list[str],
+    root: Path,
+    planned: dict[str, list[str]] | None = None,
+) -> None:
+    """Report on `metrics/<study>/runs/<name>.json` for the listed names; absent is "not run".
+
+    So is a method that `planned` lists for a benchmark, and its file lacks.
+    """
     metrics, plots = root / "metrics" / study, root / "plots" / study
     results = load_study(metrics / "runs", benchmarks, scenarios)
+    for benchmark in results.benchmarks:
+        benchmark.planned = (planned or {}).get(benchmark.benchmark, [])
     sections = {
         "The papers' tables": paper_tables(results),
         "Claims": [claims_table(results), ablation_table(results)],

@@ -155,7 +155,7 @@ class Method(BaseModel, Generic[Run]):
 
 class Budget(BaseModel):
     optimizer: str
-    epochs: int
+    epochs: float
     batch: int
     train_examples: int
     shortened: str | None = None
@@ -189,6 +189,7 @@ class Benchmark(Results[LifelongRun]):
     tasks: int = 0
     shared_head: bool | None = None
     classes_per_task: list[int] = []
+    planned: list[str] = []  # the methods that the study lists, run or not
 
     @model_validator(mode="after")
     def _has_every_task(self) -> Self:

@@ -213,7 +213,7 @@ def _all_measures(results: Benchmark) -> Table:
     if aurocs := papers.printed(results.benchmark, "auroc"):
         quoted["AUROC %"] = _quoted(aurocs)
     expected = papers.FIGURE_6_METHODS if results.benchmark == papers.CUB else figures
-    methods = papers.in_order([*expected, *ALWAYS_SHOWN, *results.methods])
+    methods = papers.in_order([*expected, *ALWAYS_SHOWN, *results.planned, *results.methods])
     note = (
         "Forgetting is an old task's best earlier accuracy less its last; backward transfer is "
         "its last accuracy less that just after it was learned. Both are means over old tasks, "
@@ -284,7 +284,7 @@ def provenance_table(study: Study) -> Table:
                 yes_no(method.told_task),
                 Number(len(method.runs), "d"),
                 ", ".join(str(run.seed) for run in method.runs),
-                f"{budget.optimizer}, {budget.epochs} epochs, batch {budget.batch}, "
+                f"{budget.optimizer}, {budget.epochs:g} epochs, batch {budget.batch}, "
                 f"{budget.train_examples:,} examples",
                 ", ".join(_epoch_settings(method.settings)),
                 budget.shortened or "no",
