@@ -204,9 +204,9 @@ settings:
     rec:
       importance: {basis: diagonal, examples: null}
       rehearsal: {clusters: 0}
-      regularize: {rate: 0.2, strength: 6, l1: 1.0e-6, l21: 1.0e-6, old_outputs: 0, rehearse: 0}
+      regularize: {rate: 0.2, strength: 7, l1: 1.0e-6, l21: 1.0e-6, old_outputs: 0, rehearse: 0}
       expand: {rate: 0.1, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: false, reward: new}
-      compress: {rate: 0.2, loss: mse, weight: 0.01, literal: false}
+      compress: {rate: 0.002, loss: mse, weight: 0.001, literal: false}
     rec-plus:
       importance: {basis: kronecker, examples: null}
       rehearsal: {clusters: 20}

@@ -19,14 +19,14 @@ mnist-permutation:
     den: &den {drift: [0.05, 0.5], group: [0.001, 0.01]}
     joint: *free
     rec:
-      expand.search: [none]
-      regularize.strength: [4, 6]
+      expand.search: [controller]  # expanded teachers pull the student much harder
+      regularize.strength: [7, 14]
       compress.rate: [0.002, 0.2]
       compress.weight: [0.001, 0.01]
     rec-plus:
       expand.search: [none]
-      regularize.strength: [2, 4]
-      regularize.rehearse: [0, 0.1]
+      regularize.strength: [2, 4, 9, 18]
+      regularize.rehearse: [0.1, 0.4]
 mnist-variation:
   trials: 8
   grids:
@@ -54,11 +54,11 @@ mnist-variation:
       regularize.strength: [2.5, 6]
       regularize.rehearse: [0.3, 1]
 cifar100:
-  trials: 3
+  trials: 5
   grids:
     sn: {rate: [0.001, 0.003, 0.02]}
     ewc: {strength: [5, 20, 60]}
-    rewc: {strength: [1.5, 5, 15]}
+    rewc: {strength: [1.5, 5, 15, 40, 100]}
     lwf: {rate: [0.05], weight: [1, 4, 16]}
     rec-plus: {expand.search: [none], regularize.strength: [0.3, 1.5]}
 split-cifar10:
