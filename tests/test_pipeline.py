@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import textwrap
 import time
 from pathlib import Path
 
@@ -201,6 +202,23 @@ def test_own_folders_become_a_benchmark_through_params_alone(project):
     edit_params(project, add_photos)
     assert "method-sn" not in stages_run(run(project, "dvc", "repro"))
     assert summary(project)["photos"]["joint"]["accuracy"] == 1
+
+
+def test_a_method_is_added_as_the_manual_says(project):
+    manual = (ROOT / "docs/architecture.md").read_text()
+    source = textwrap.dedent(re.search(r"```python\n(.*?) *```", manual, re.DOTALL)[1])
+    (project / "src/lifelong/methods/l2.py").write_text(source)
+
+    def add_method(params):
+        params["run"]["domains"]["methods"].append("l2")
+        params["settings"][BENCHMARK] |= yaml.safe_load(re.search(r"`(l2: .*?)`", manual)[1])
+
+    edit_params(project, add_method)
+    before = summary(project)[BENCHMARK]
+    assert stages_run(run(project, "dvc", "repro")) == {"method-l2", "collect", "report"}
+    after = summary(project)[BENCHMARK]
+    assert after.pop("l2")["accuracy"] > 0.2
+    assert after == before
 
 
 def test_tuning_writes_its_trials_and_prints_the_winner(project):
