@@ -85,6 +85,21 @@ def one_run(benchmark, method, seeds=1):
     return {"ours_s": timed(ours, benchmark, method, seeds)[0]}
 
 
+def each_method():
+    """Seconds for the second task of `mnist-permutation`, with what is remembered of it."""
+    space, data = prepared("mnist-permutation")
+    benchmark, group = Benchmark(*data, find_device()), space.lists.group("mnist-permutation")
+    first, found = sequence.first_networks(data, [Job(space.setup, 0)])[0], {}
+    for name in [*group.methods, *group.chains]:
+        method = Job(
+            space.setup, 0, *space.params.method("mnist-permutation", name), first
+        ).method()
+        remember, _ = timed(sequence.learn_task, benchmark, [method], 1)
+        task, _ = timed(sequence.learn_task, benchmark, [method], 2)
+        found[name] = {"task_s": task, "remember_s": remember}
+    return found
+
+
 def start_up():
     """A stage's imports and the check of all params, beside those of torch alone."""
     stage = (
@@ -125,7 +140,7 @@ if ON_GPU:
     CASES["ewc_mnist_20_seeds"] = lambda: one_run("mnist-permutation", "ewc", 20)
     CASES["ewc_cifar100"] = lambda: one_run("cifar100", "ewc")
 else:
-    CASES |= {"start_up": start_up, "hundred_tasks": hundred_tasks}
+    CASES |= {"each_method": each_method, "start_up": start_up, "hundred_tasks": hundred_tasks}
 
 if __name__ == "__main__":
     results = read_json(RESULTS) if RESULTS.exists() else {}

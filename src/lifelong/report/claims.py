@@ -82,7 +82,7 @@ FROSTING_CLAIMS = [
     Claim("EWC, MAS and Selfless learn new classes worse than the ensembles", SPLIT,
           "boostnet frostnet", PENALISED, "new"),
     Claim("Merged, FrostNet has the base's size", BOTH, "frostnet", "", "keeps_size"),
-    Claim("BoostNet adds fewer parameters than the base has (at the width set here)", BOTH, "boostnet", "",
+    Claim("BoostNet, at its width here, adds less than the base has", BOTH, "boostnet", "",
           "adds_less_than_its_base"),
 ]
 # fmt: on
