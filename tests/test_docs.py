@@ -1,0 +1,44 @@
+"""The figures that the README and the manual repeat are those of the committed metrics."""
+
+import json
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+SUMMARY = json.loads((ROOT / "metrics/paper/summary.json").read_text())
+
+
+def rows(page, first_header):
+    table = re.search(rf"^\| {first_header} \|.*?\n\n", (ROOT / page).read_text(), re.M | re.S)[0]
+    header, _, *body = (
+        [cell.strip(" `*") for cell in line.split("|")[1:-1]] for line in table.strip().splitlines()
+    )
+    return [dict(zip(header, row, strict=True)) for row in body]
+
+
+def test_the_headline_results_match_the_summary():
+    table = rows("README.md", "Method")
+    assert len(table) >= 5
+    for row in table:
+        method = row.pop("Method")
+        for benchmark, cell in row.items():
+            result = SUMMARY[benchmark][method]
+            spread = f" ± {100 * result['accuracy_std']:.1f}" * (result["seeds"] > 1)
+            assert cell == f"{100 * result['accuracy']:.1f}{spread}"
+
+
+def test_the_timings_match_the_benchmark():
+    speed = json.loads((ROOT / "metrics/speed.json").read_text())
+    table = rows("docs/speed.md", "Run")
+    assert len(table) >= 5
+    for row in table:
+        case, key = row["Key"].split(".")
+        for column, section in (("2 cores", speed), ("H100", speed["cuda"])):
+            seconds = section.get(case, {}).get(key)
+            assert row[column] == ("" if seconds is None else f"{seconds:.1f} s")
+
+
+def test_every_link_leads_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
