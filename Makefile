@@ -18,8 +18,9 @@ paper: .venv/installed
 report: .venv/installed
 	dvc repro --single-item --force paper/dvc.yaml:report
 
+# Tiny tensors gain nothing from threads, and lose much when another process has a core.
 test: .venv/installed
-	pytest
+	OMP_NUM_THREADS=1 pytest
 
 lint: .venv/installed
 	ruff check .
