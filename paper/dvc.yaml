@@ -2,12 +2,33 @@
 # are under `run` in the params.yaml beside it. DVC cannot look up a list by a variable, so a stage
 # that runs over a group of benchmarks is written once and repeated for the other two groups.
 stages:
+  # The source that all training shares. The stages below watch it through this one small file,
+  # since DVC's time on every command grows with the dependencies of all stages.
+  code:
+    wdir: ${run.root}
+    cmd: python -m stages.code ${run.study}
+    deps:
+      - stages/__init__.py
+      - stages/code.py
+      - src/lifelong/checkpoint.py
+      - src/lifelong/config.py
+      - src/lifelong/settings.py
+      - src/lifelong/data/examples.py
+      - src/lifelong/data/tasks.py
+      - src/lifelong/nets
+      - src/lifelong/training
+      - src/lifelong/importance
+      - src/lifelong/methods/__init__.py
+      - src/lifelong/methods/base.py
+      - src/lifelong/study
+    outs: [&code "data/runs/${run.study}/code.json"]
+
   prepare:
     foreach: ${run.benchmarks}
     do:
       wdir: ${run.root}
       cmd: python -m stages.prepare ${run.study} ${key}
-      deps: [stages/prepare.py, src/lifelong/data, "${run.images}"]
+      deps: [stages/prepare.py, src/lifelong/data, src/lifelong/checkpoint.py, "${run.images}"]
       params:
         - sources
         - benchmarks.${key}.data
@@ -19,15 +40,7 @@ stages:
     do:
       wdir: ${run.root}
       cmd: python -m stages.first ${run.study} ${key}
-      deps:
-        - data/splits/${run.study}/${key}.safetensors
-        - stages/first.py
-        - &examples src/lifelong/data/examples.py
-        - &tasks src/lifelong/data/tasks.py
-        - &settings src/lifelong/settings.py
-        - &nets src/lifelong/nets
-        - &training src/lifelong/training
-        - &study src/lifelong/study
+      deps: ["data/splits/${run.study}/${key}.safetensors", stages/first.py, *code]
       params:
         - benchmarks.${key}.network
         - benchmarks.${key}.training
@@ -41,11 +54,10 @@ stages:
     cmd: python -m stages.step ${run.study} ${item.benchmark} ${item.chain} consolidate 1
     deps: [&splits "data/splits/${run.study}/${item.benchmark}.safetensors",
       &first "data/runs/${run.study}/${item.benchmark}/first.safetensors",
-      stages/step.py, &rec src/lifelong/methods/rec, &base src/lifelong/methods/base.py,
-      &importance src/lifelong/importance, *examples, *tasks, *settings, *nets, *training, *study]
+      stages/step.py, &rec src/lifelong/methods/rec, *code]
     params:
-      - &importance-settings settings.${item.benchmark}.${item.chain}.importance
-      - &mixture settings.${item.benchmark}.${item.chain}.rehearsal
+      - settings.${item.benchmark}.${item.chain}.importance
+      - settings.${item.benchmark}.${item.chain}.rehearsal
       - settings.${item.benchmark}.${item.chain}.expand.reward
     outs:
       - data/runs/${run.study}/${item.benchmark}/${item.chain}/task-1-learnt.safetensors
@@ -58,7 +70,7 @@ stages:
     cmd: python -m stages.step ${run.study} ${item.benchmark} ${item.chain} regularize ${item.step.task}
     deps: [*splits,
       &previous "data/runs/${run.study}/${item.benchmark}/${item.chain}/task-${item.step.previous}-learnt.safetensors",
-      stages/step.py, *rec, *base, *importance, *examples, *tasks, *settings, *nets, *training, *study]
+      stages/step.py, *rec, *code]
     params:
       - &budget benchmarks.${item.benchmark}.training
       - &penalty settings.${item.benchmark}.${item.chain}.regularize
@@ -70,9 +82,8 @@ stages:
     matrix: *domains-steps
     wdir: ${run.root}
     cmd: python -m stages.step ${run.study} ${item.benchmark} ${item.chain} expand ${item.step.task}
-    deps: [*splits, *previous, *regularized,
-      stages/step.py, *rec, *base, *importance, *examples, *tasks, *settings, *nets, *training, *study]
-    params: [*budget, *penalty, &search "settings.${item.benchmark}.${item.chain}.expand"]
+    deps: [*splits, *previous, *regularized, stages/step.py, *rec, *code]
+    params: [*budget, *penalty, "settings.${item.benchmark}.${item.chain}.expand"]
     outs:
       - &teacher data/runs/${run.study}/${item.benchmark}/${item.chain}/task-${item.step.task}-expand.safetensors
       - data/runs/${run.study}/${item.benchmark}/${item.chain}/task-${item.step.task}-expand.json
@@ -81,10 +92,8 @@ stages:
     matrix: *domains-steps
     wdir: ${run.root}
     cmd: python -m stages.step ${run.study} ${item.benchmark} ${item.chain} compress ${item.step.task}
-    deps: [*splits, *previous, *regularized, *teacher,
-      stages/step.py, *rec, *base, *importance, *examples, *tasks, *settings, *nets, *training, *study]
-    params: [*budget, *penalty, *search, *importance-settings, *mixture,
-      "settings.${item.benchmark}.${item.chain}.compress"]
+    deps: [*splits, *previous, *regularized, *teacher, stages/step.py, *rec, *code]
+    params: [*budget, "settings.${item.benchmark}.${item.chain}"]
     outs:
       - data/runs/${run.study}/${item.benchmark}/${item.chain}/task-${item.step.task}-learnt.safetensors
       - data/runs/${run.study}/${item.benchmark}/${item.chain}/task-${item.step.task}-learnt.json
@@ -96,7 +105,7 @@ stages:
     cmd: python -m stages.method ${run.study} ${item.benchmark} ${item.method}
     deps: [*splits, *first, "src/lifelong/methods/${item.method}.py",
       &consolidation src/lifelong/methods/consolidation.py,
-      stages/method.py, *base, *importance, *examples, *tasks, *settings, *nets, *training, *study]
+      stages/method.py, *code]
     params: [*budget, &own "settings.${item.benchmark}.${item.method}"]
     outs: ["data/runs/${run.study}/${item.benchmark}/${item.method}.json"]
 
@@ -104,8 +113,7 @@ stages:
   variant:
     <<: *method
     matrix: {benchmark: "${run.variants.benchmarks}", method: "${run.variants.methods}"}
-    deps: [*splits, *first,
-      stages/method.py, *rec, *base, *importance, *examples, *tasks, *settings, *nets, *training, *study]
+    deps: [*splits, *first, stages/method.py, *rec, *code]
     params: [*budget, *own, "settings.${item.benchmark}.rec-plus"]
 
   consolidate-classes:
@@ -148,7 +156,8 @@ stages:
     matrix: &scenarios {benchmark: "${run.retraining.benchmarks}"}
     wdir: ${run.root}
     cmd: python -m stages.prepare ${run.study} ${item.benchmark}
-    deps: [stages/prepare.py, src/lifelong/data, src/lifelong/retraining/scenario.py]
+    deps: [stages/prepare.py, src/lifelong/data, src/lifelong/checkpoint.py,
+      &scenario src/lifelong/retraining/scenario.py]
     params: [sources, "scenarios.${item.benchmark}.data"]
     outs: [*splits]
 
@@ -156,8 +165,8 @@ stages:
     matrix: *scenarios
     wdir: ${run.root}
     cmd: python -m stages.first ${run.study} ${item.benchmark}
-    deps: [*splits, stages/first.py, &stopping src/lifelong/retraining/early_stopping.py,
-      *examples, *settings, *nets, *training, *study]
+    deps: [*splits, stages/first.py, *scenario,
+      &stopping src/lifelong/retraining/early_stopping.py, *code]
     params:
       - scenarios.${item.benchmark}.network
       - scenarios.${item.benchmark}.training
@@ -168,8 +177,8 @@ stages:
     <<: *method
     matrix: {benchmark: "${run.retraining.benchmarks}", method: "${run.retraining.methods}"}
     deps: [*splits, *first, "src/lifelong/retraining/methods/${item.method}.py",
-      src/lifelong/retraining/retrainer.py, src/lifelong/retraining/buffer.py, *stopping,
-      stages/method.py, *importance, *examples, *settings, *nets, *training, *study]
+      src/lifelong/retraining/retrainer.py, src/lifelong/retraining/buffer.py, *scenario, *stopping,
+      *consolidation, stages/method.py, *code]
     params: ["scenarios.${item.benchmark}.training", *own]
 
   collect-retraining:

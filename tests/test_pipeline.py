@@ -97,7 +97,7 @@ def test_the_quick_study_runs_every_method():
 def test_a_cold_run_has_every_step_and_a_second_runs_nothing(reproduced, project):
     steps = {f"{step}-rec-step0" for step in ("regularize", "expand", "compress")}
     others = {"prepare", "first", "consolidate-rec", "method-sn", "method-ewc", "collect", "report"}
-    assert stages_run(reproduced[1]) == steps | others
+    assert stages_run(reproduced[1]) == {"code"} | steps | others
     assert set(summary(project)[BENCHMARK]) == {"sn", "ewc", "rec"}
     assert stages_run(run(project, "dvc", "repro")) == set()
 
@@ -122,6 +122,13 @@ def test_a_temporary_copy_runs_its_own_source_and_only_the_edited_method(project
     output = run(project, "dvc", "exp", "run", "--temp")
     assert stages_run(output) == {"method-sn", "collect", "report"}
     assert "the edited method" in output
+
+
+def test_an_edit_to_shared_code_reruns_all_training(reproduced, project):
+    with (project / "src/lifelong/config.py").open("a") as file:
+        file.write("# edited\n")
+    unaffected = {"prepare", "collect", "report"}  # the results come out the same
+    assert stages_run(run(project, "dvc", "repro")) == stages_run(reproduced[1]) - unaffected
 
 
 def test_a_bad_value_stops_the_first_stage_with_its_name(project):
