@@ -1,7 +1,6 @@
 """Taking methods through a retraining scenario. Only this side ever sees test examples."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from torch import nn
 
@@ -11,13 +10,11 @@ from lifelong.retraining.early_stopping import stopping_early
 from lifelong.retraining.retrainer import Retrainer
 from lifelong.retraining.scenario import Scenario
 from lifelong.settings import derive_seed
-from lifelong.study.jobs import Job, Saved, pack
+from lifelong.study.jobs import Job, Record, Saved, pack
 from lifelong.training.device import describe_machine, find_device
 from lifelong.training.evaluation import accuracy
 from lifelong.training.fit import Fit, Steps
 from lifelong.training.loop import train_together
-
-Record = dict[str, Any]
 
 
 def base_networks(data: Saved, jobs: Sequence[Job]) -> list[Saved]:

@@ -5,19 +5,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from statistics import fmean
-from typing import Any
 
 from lifelong.data.tasks import Benchmark, Split
 from lifelong.methods.base import Method
 from lifelong.nets.network import Net, count_parameters
 from lifelong.settings import derive_seed
-from lifelong.study.jobs import Job, Saved, pack
+from lifelong.study.jobs import Job, Record, Saved, pack
 from lifelong.training.device import describe_machine, find_device
 from lifelong.training.evaluation import accuracy, auroc, hit_rate, outputs, own_logits
 from lifelong.training.fit import Fit
 from lifelong.training.loop import train, train_together
-
-Record = dict[str, Any]
 
 
 def first_networks(data: Saved, jobs: Sequence[Job]) -> list[Saved]:
@@ -50,11 +47,11 @@ def learn_task(benchmark: Benchmark, methods: Sequence[Method], number: int) -> 
 def whole_runs(data: Saved, jobs: Sequence[Job]) -> list[Record]:
     """Each job through all tasks, with its test record after each."""
     benchmark, methods = Benchmark(*data, find_device()), [job.method() for job in jobs]
-    rows = []
+    rows, seeds = [], ", ".join(str(job.seed) for job in jobs)
     for number in range(1, benchmark.tasks + 1):
         learn_task(benchmark, methods, number)
         rows.append(records(benchmark, methods, number))
-        print(f"task {number} of {benchmark.tasks}", file=sys.stderr)
+        sys.stderr.write(f"seed {seeds}: task {number} of {benchmark.tasks}\n")
     runs = zip(jobs, zip(*rows, strict=True), strict=True)
     return [{"seed": job.seed, "tasks": own, "machine": describe_machine()} for job, own in runs]
 

@@ -1,7 +1,7 @@
 """One benchmark of one study: its params, and the files that its stages pass on."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, cast
 
@@ -10,7 +10,7 @@ from lifelong.data import splits
 from lifelong.errors import InputError
 from lifelong.files import write_json
 from lifelong.retraining import scenario
-from lifelong.study.jobs import Job, Result, Saved, spread
+from lifelong.study.jobs import Job, Result, Saved, Work, spread
 
 
 class Workspace:
@@ -47,9 +47,7 @@ class Workspace:
             jobs.append(Job(self.setup, seed, learner, settings, start))
         return jobs
 
-    def run(
-        self, work: Callable[[Saved, Sequence[Job]], list[Result]], jobs: Sequence[Job]
-    ) -> list[Result]:
+    def run(self, work: Work[Result], jobs: Sequence[Job]) -> list[Result]:
         return spread(work, checkpoint.load(self.splits), jobs)
 
     def save(self, path: Path, each_seed: Sequence[Saved]) -> None:
