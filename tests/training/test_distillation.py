@@ -7,16 +7,15 @@ import toys
 from lifelong.training.distillation import consult, old_outputs
 
 
-def test_old_outputs_is_hintons_loss_summed_over_heads_of_any_size():
+def test_old_outputs_is_the_gradient_of_hintons_loss_summed_over_heads_of_any_size():
     previous, examples, heads = toys.net(), toys.examples(), [range(1), range(1, 4)]
-    logits, batch = toys.randn(32, 4), next(examples.batches(32))
+    logits, batch = toys.randn(32, 4).requires_grad_(), next(examples.batches(32))
     expected = 0
     for head in heads:
         theirs, ours = ((x[:, head] / 2).softmax(1) for x in (previous(batch.inputs), logits))
-        expected += 3 * 2**2 * (theirs * (theirs / ours).log()).sum(1).mean()
-    torch.testing.assert_close(
-        old_outputs(previous, examples, heads, 3, 2)(logits, batch), expected
-    )
+        expected += 3 * 2**2 * (theirs * (theirs / ours).log()).sum()
+    found = old_outputs(previous, examples, heads, 3, 2)(logits.detach(), batch)
+    torch.testing.assert_close(found, torch.autograd.grad(expected, logits)[0])
 
 
 @pytest.mark.parametrize("flip", [False, True])

@@ -110,7 +110,7 @@ class Update:
         fit = Fit(net, self.examples, training, self.seed, loss, order=self._balanced)
         with torch.random.fork_rng(), torch.enable_grad():
             torch.manual_seed(self.seed)  # for the dropout in modules that we did not build
-            train(replace(fit, capture=False))
+            train(replace(fit, capture=False, mixed=self.model.spec.kind != "module"))
         self.model.eval()
 
     def _balanced(self, generator: torch.Generator) -> Tensor:

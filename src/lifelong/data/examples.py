@@ -9,6 +9,10 @@ from torch import Tensor
 EXCLUDED = -1e4  # a logit with no probability; finite, so that differences of two are zero
 
 
+def excluding(logits: Tensor, foreign: Tensor | None) -> Tensor:
+    return logits if foreign is None else logits.masked_fill(foreign, EXCLUDED)
+
+
 @dataclass(frozen=True)
 class Batch:
     inputs: Tensor
@@ -18,7 +22,7 @@ class Batch:
 
     def own(self, logits: Tensor) -> Tensor:
         """The logits with other tasks' outputs excluded."""
-        return logits if self.foreign is None else logits.masked_fill(self.foreign, EXCLUDED)
+        return excluding(logits, self.foreign)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +51,8 @@ class Examples:
         """The examples at `index`; `noise`, three uniform numbers each, crops and flips them."""
         images = self.images.index_select(0, index) if noise is None else self._crop(index, noise)
         labels = self.labels.index_select(0, index)
-        if images.dtype == torch.uint8:
-            images = images * (1 / 255)
+        if images.dtype == torch.uint8:  # a product of mixed types is one kernel, but slow on a CPU
+            images = images.float().mul_(1 / 255) if images.is_cpu else images * (1 / 255)
         foreign = None if self.foreign is None else self.foreign.index_select(0, labels)
         return Batch(images, labels, index, foreign)
 

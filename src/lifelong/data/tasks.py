@@ -21,6 +21,7 @@ class Task:
     train: Examples
     validation: Examples
     classes: range  # its outputs; all of them with a shared head
+    old_heads: tuple[range, ...] = ()  # those of the earlier tasks, each once
 
 
 class Benchmark:
@@ -42,7 +43,8 @@ class Benchmark:
 
     def task(self, number: int) -> Task:
         train, validation = self.examples(number, "train"), self.examples(number, "validation")
-        return Task(number, train, validation, self.classes[number - 1])
+        old_heads = tuple(dict.fromkeys(self.classes[: number - 1]))
+        return Task(number, train, validation, self.classes[number - 1], old_heads)
 
     def examples(self, number: int, split: Split) -> Examples:
         """A view of the images, or for a permuted or rotated task a copy that is not kept."""

@@ -63,7 +63,8 @@ class Memory:
                 if name in targets
                 else [b.T for b in old]
             )
-            moved[name] = turn(moved[name], [change.square() for change in changes])
+            values, squares = moved[name][None], [change.square()[None] for change in changes]
+            moved[name] = turn(values, squares, values.new_empty(values.shape))[0]
         return moved
 
     def penalty(self, net: nn.Module, strength: float, l1: float = 0, l21: float = 0) -> Penalty:

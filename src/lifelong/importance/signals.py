@@ -11,6 +11,7 @@ from torch.nn import functional as F
 
 from lifelong.data.examples import Batch, Examples
 from lifelong.training.evaluation import batch_size, evaluating
+from lifelong.training.objective import chances
 
 # From a batch's logits, the vector that each example sends back through the network.
 Probe = Callable[[Tensor, Batch], Tensor]
@@ -26,7 +27,7 @@ def fisher_probe(seed: int, device: torch.device) -> Probe:
     generator = torch.Generator(device).manual_seed(seed)
 
     def probe(logits: Tensor, batch: Batch) -> Tensor:
-        chance = batch.own(logits).softmax(1)
+        chance = chances(batch.own(logits))
         signs = torch.empty_like(chance).bernoulli_(generator=generator) * 2 - 1
         spread = signs * chance.sqrt()
         return spread - chance * spread.sum(1, keepdim=True)

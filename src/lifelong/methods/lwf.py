@@ -1,12 +1,11 @@
 """Learning without Forgetting (Li and Hoiem, 2017)."""
 
-from typing import Any
-
 from lifelong.data.tasks import Task
 from lifelong.methods.base import Method, Rate
 from lifelong.settings import NonNegative, Positive
-from lifelong.training.distillation import old_outputs, with_labels
+from lifelong.training.distillation import old_outputs
 from lifelong.training.fit import Steps
+from lifelong.training.objective import Objective
 
 
 class Learner(Method):
@@ -16,15 +15,7 @@ class Learner(Method):
         weight: NonNegative
         temperature: Positive = 2
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.heads: list[range] = []
-
     def learn(self, task: Task) -> Steps:
         weight, temperature = self.settings.weight, self.settings.temperature
-        term = old_outputs(self.net.copy(), task.train, self.heads, weight, temperature)
-        yield self.fit(task, loss=with_labels(term))
-
-    def remember(self, task: Task) -> None:
-        if task.classes not in self.heads:
-            self.heads.append(task.classes)
+        term = old_outputs(self.net.copy(), task.train, task.old_heads, weight, temperature)
+        yield self.fit(task, loss=Objective((term,)))

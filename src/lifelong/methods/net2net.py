@@ -2,7 +2,7 @@
 
 from lifelong.data.tasks import Task
 from lifelong.methods.base import Method, Rate
-from lifelong.nets.net2net import wider
+from lifelong.nets.net2net import all_wider
 from lifelong.settings import Count
 from lifelong.training.fit import Steps
 
@@ -12,7 +12,5 @@ class Learner(Method):
         units: Count  # added to each layer
 
     def learn(self, task: Task) -> Steps:
-        for layer in self.net.architecture.layers:
-            width, seed = layer.width + self.settings.units, self.seed_for(task, layer.name)
-            self.net, _ = wider(self.net, layer.name, width, seed)
+        self.net, _ = all_wider(self.net, self.settings.units, self.seed_for(task, "wider"))
         yield self.fit(task)

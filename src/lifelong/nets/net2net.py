@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from lifelong.nets.architecture import HEAD, Layer
 from lifelong.nets.network import Net
+from lifelong.settings import derive_seed
 
 Tensors = dict[str, Tensor]
 NOISE = 1e-2  # of the weights' deviation; without it, copies would learn alike for ever
@@ -72,6 +73,15 @@ def wider(net: Net, name: str, width: int, seed: int) -> tuple[Net, Widening]:
     siblings = (origin[:, None] == origin).float()
     outgoing += noise - (siblings / siblings.sum(1, keepdim=True)) @ noise
     return Net.holding(net.architecture.but(layers=tuple(layers)), weights), widening
+
+
+def all_wider(net: Net, units: int, seed: int) -> tuple[Net, list[Widening]]:
+    """Add `units` to every hidden layer."""
+    widenings = []
+    for layer in net.architecture.layers:
+        net, widening = wider(net, layer.name, layer.width + units, derive_seed(seed, layer.name))
+        widenings.append(widening)
+    return net, widenings
 
 
 def deeper(net: Net, after: str) -> Net:

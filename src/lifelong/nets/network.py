@@ -93,7 +93,10 @@ class Net(nn.Module):
         return (pooled + conv.bias.to(pooled.dtype)[:, None, None]).relu_()
 
     def normalize(self, inputs: Tensor) -> Tensor:
-        return (inputs - self.mean) / self.std if self.architecture.mean else inputs
+        if self.architecture.mean:
+            inputs = (inputs - self.mean) / self.std
+        convolves = self.architecture.layers[0].kernel  # convs and pools are faster channels-last
+        return inputs.to(memory_format=torch.channels_last) if convolves else inputs
 
     def flatten(self, hidden: Tensor) -> Tensor:
         """What a linear layer sees of the layer below."""

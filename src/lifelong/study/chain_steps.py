@@ -8,8 +8,8 @@ from lifelong.checkpoint import nest, part
 from lifelong.data.tasks import Benchmark
 from lifelong.methods.rec import Learner
 from lifelong.methods.rec.controller import Plan
-from lifelong.study.jobs import Job, Saved, on_cpu, pack
-from lifelong.study.sequence import Record, records
+from lifelong.study.jobs import Job, Record, Saved, on_cpu, pack
+from lifelong.study.sequence import records
 from lifelong.training.device import describe_machine, find_device
 from lifelong.training.evaluation import accuracy
 from lifelong.training.loop import train_together
@@ -52,7 +52,6 @@ def _resume(job: Job, benchmark: Benchmark, number: int) -> Learner:
     chain: Learner = job.method()
     tensors, description = job.start
     chain.restore({name: t.to(benchmark.device) for name, t in part("state", tensors).items()})
-    chain.heads = list(dict.fromkeys(benchmark.classes[: number - 1]))
     if chain.settings.expand.reward == "all":
         chain.kept = [benchmark.examples(task, "validation") for task in range(1, number)]
     if "regularized" in description:

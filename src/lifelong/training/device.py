@@ -22,6 +22,11 @@ def find_device() -> torch.device:
     return torch.device("cuda")
 
 
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Elsewhere it is emulated, and slower than float32."""
+    return device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
+
+
 def describe_machine() -> dict[str, str]:
     kind, threads = torch.backends.cpu.get_cpu_capability(), torch.get_num_threads()
     processor = f"{platform.machine()} CPU ({kind}), {threads} thread{'s' * (threads > 1)}"

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor, nn
 
-from lifelong.data.examples import EXCLUDED, Examples
+from lifelong.data.examples import Examples, excluding
 
 VALUES_AT_ONCE = {"cpu": 2**19, "cuda": 2**23}  # input values in one batch
 
@@ -38,9 +38,9 @@ def outputs(
 
 def own_logits(logits: Tensor, examples: Examples) -> Tensor:
     """The logits as one sees them who knows each example's task."""
-    if examples.foreign is None:
-        return logits
-    return logits.masked_fill(examples.foreign[examples.labels], EXCLUDED)
+    return excluding(
+        logits, None if examples.foreign is None else examples.foreign[examples.labels]
+    )
 
 
 def hit_rate(logits: Tensor, labels: Tensor) -> float:

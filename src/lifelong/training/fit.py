@@ -41,6 +41,7 @@ class Fit:
     # Called after each epoch; true ends the training.
     stop: Callable[[], bool] | None = None
     capture: bool = True  # false for a module whose forward pass cannot be captured
+    mixed: bool = True  # false for one whose convs must not run in bfloat16
 
     @property
     def batch(self) -> int:

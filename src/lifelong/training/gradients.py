@@ -7,18 +7,24 @@ from torch.nn.utils import parametrize
 from lifelong.data.examples import Batch
 from lifelong.nets.architecture import HEAD
 from lifelong.nets.network import Net
+from lifelong.training.device import has_fast_bfloat16
 from lifelong.training.fit import Fit, Loss, cross_entropy
 from lifelong.training.layout import Layout
+from lifelong.training.objective import Objective
+
+WIDE = 32  # channels; on a CPU, narrower convs lose more by the casts than bfloat16 gains
 
 
 class Autograd:
     """Writes the gradient of any loss for the trainable parameters, end to end, into `out`."""
 
-    def __init__(self, net: nn.Module, loss: Loss) -> None:
+    def __init__(self, net: nn.Module, loss: Loss, mixed: bool = True) -> None:
         self.net, self.loss = net, loss
         self.parameters = [p for p in net.parameters() if p.requires_grad]
-        convolves = any(isinstance(module, nn.Conv2d) for module in net.modules())
-        self.mixed = convolves and self.parameters[0].is_cuda
+        device = self.parameters[0].device
+        widths = [m.out_channels for m in net.modules() if isinstance(m, nn.Conv2d)]
+        gains = max(widths, default=0) >= (WIDE if device.type == "cpu" else 1)
+        self.mixed = mixed and gains and has_fast_bfloat16(device)
 
     def __call__(self, batch: Batch, out: Tensor) -> None:
         device = batch.inputs.device.type
@@ -29,34 +35,42 @@ class Autograd:
 
 
 class Dense:
-    """Cross-entropy gradients of many dense networks at once, each on its share of the batch."""
+    """The gradients of many dense networks at once, each on its share of the batch.
+
+    Activations are [network, unit, example]: vector units fill better along the examples.
+    """
 
     @staticmethod
     def suits(fit: Fit) -> bool:
-        plain = type(fit.net) is Net and fit.net.architecture.dense and fit.loss is cross_entropy
+        plain = type(fit.net) is Net and fit.net.architecture.dense
+        plain = plain and (fit.loss is cross_entropy or isinstance(fit.loss, Objective))
         plain = plain and not any(map(parametrize.is_parametrized, fit.net.children()))
         return plain and all(parameter.requires_grad for parameter in fit.net.parameters())
 
-    def __init__(self, net: Net, layout: Layout, out: Tensor, batch: int) -> None:
+    @staticmethod
+    def objective_of(fit: Fit) -> Objective:
+        return fit.loss if isinstance(fit.loss, Objective) else Objective()
+
+    def __init__(self, net: Net, objective: Objective, layout: Layout, out: Tensor) -> None:
+        self.objective = objective
         names = [layer.name for layer in net.architecture.layers] + [HEAD]
         weights, gradients = layout.views(layout.weights), layout.views(out)
-        self.layers = [(weights[f"{n}.weight"], weights[f"{n}.bias"][:, None]) for n in names]
+        self.layers = [(weights[f"{n}.weight"], weights[f"{n}.bias"][..., None]) for n in names]
         self.gradients = [(gradients[f"{n}.weight"], gradients[f"{n}.bias"]) for n in names]
-        self.targets = torch.eye(net.architecture.outputs, device=out.device) / -batch
 
     def __call__(self, batch: Batch, out: Tensor) -> None:
-        nets, size = len(out), len(batch.labels) // len(out)
-        below = [batch.inputs.reshape(nets, size, -1)]
+        nets = len(out)
+        below = [self.objective.inputs(batch).flatten(1).unflatten(0, (nets, -1)).mT]
         for weight, bias in self.layers[:-1]:
-            below.append(torch.baddbmm(bias, below[-1], weight.mT).relu_())
+            below.append(torch.baddbmm(bias, weight, below[-1]).relu_())
         weight, bias = self.layers[-1]
-        logits = batch.own(torch.baddbmm(bias, below[-1], weight.mT).flatten(0, 1))
-        error = self.targets.index_select(0, batch.labels).add_(logits.softmax(1), alpha=1 / size)
-        error = error.view(nets, size, -1)  # (probabilities − one-hot labels) / size
+        logits = torch.baddbmm(bias, weight, below[-1]).mT.flatten(0, 1)
+        error = self.objective.errors(logits, batch).mul_(nets / len(batch.labels))
+        error = error.unflatten(0, (nets, -1)).mT
         for depth in reversed(range(len(self.layers))):
             weight_gradient, bias_gradient = self.gradients[depth]
-            torch.bmm(error.mT, below[depth], out=weight_gradient)
-            torch.sum(error, 1, out=bias_gradient)
+            torch.bmm(error, below[depth].mT, out=weight_gradient)
+            torch.sum(error, 2, out=bias_gradient)
             if depth:
-                error = error.bmm(self.layers[depth][0])
-                error = torch.ops.aten.threshold_backward(error, below[depth], 0)
+                error = self.layers[depth][0].mT.bmm(error)
+                error = torch.ops.aten.threshold_backward.default(error, below[depth], 0)

@@ -40,6 +40,10 @@ class Layout:
                     row[...] = value
         return flat
 
+    def constant(self, value: float) -> Tensor:
+        """A number as an operand. A CPU leaves its vector units idle if two are single numbers."""
+        return self.weights.new_full((self.weights.shape[1] if self.weights.is_cpu else 1,), value)
+
     def column(self, values: Sequence[float]) -> Tensor:
         """One number for each network."""
         return self.weights.new_tensor(values)[:, None]

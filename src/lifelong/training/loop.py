@@ -16,8 +16,10 @@ from lifelong.training import cuda
 from lifelong.training.fit import Fit, Steps
 from lifelong.training.gradients import Autograd, Dense
 from lifelong.training.layout import Layout
+from lifelong.training.objective import Objective
 from lifelong.training.optimizers import OPTIMIZERS
 from lifelong.training.penalty import Penalty, Proximal, TurnedProximal
+from lifelong.training.turned_inputs import inputs_turned
 
 BURST = 16  # steps that a run takes before the next has its turn on the GPU
 
@@ -29,11 +31,11 @@ class Run:
         self.fits, self.fit = fits, fits[0]
         fit, device = self.fit, self.fit.examples.device
         self.layout = layout = Layout([fit.net for fit in fits])
-        self.gradient, self.zero = torch.zeros_like(layout.weights), layout.weights.new_zeros(1)
+        self.gradient, self.zero = torch.zeros_like(layout.weights), layout.constant(0)
         self.differentiate = (
-            Dense(cast(Net, fit.net), layout, self.gradient, fit.batch)
+            Dense(cast(Net, fit.net), Dense.objective_of(fit), layout, self.gradient)
             if Dense.suits(fit)
-            else Autograd(fit.net, fit.loss)
+            else Autograd(fit.net, fit.loss, fit.mixed)
         )
         self.optimizer = OPTIMIZERS[fit.training.optimizer](layout.weights, fit.training)
         self.proximal = None
@@ -128,7 +130,7 @@ class Run:
 def stack_key(fit: Fit) -> Hashable:
     """Equal for fits that differ only in their weights, seed, rate and the penalty's values."""
     special = fit.rates or fit.order or fit.steer or fit.stop or fit.examples.augmented
-    if special or not Dense.suits(fit):
+    if special or not Dense.suits(fit) or Dense.objective_of(fit) != Objective():
         return id(fit)
     turned = tuple(fit.penalty.bases) if fit.penalty else ()
     return fit.net.architecture, fit.examples, fit.training.but(rate=1.0), turned, fit.capture
@@ -136,12 +138,20 @@ def stack_key(fit: Fit) -> Hashable:
 
 def train(*fits: Fit) -> None:
     """Train the fits: on the CPU in turn, on CUDA side by side and stacked where they are alike."""
-    on_cuda = any(fit.examples.images.is_cuda for fit in fits)
-    stacks = defaultdict(list)
+    if any(fit.examples.images.is_cuda for fit in fits):
+        stacks = defaultdict(list)
+        for fit in fits:
+            stacks[stack_key(fit)].append(fit)
+        runs = [Run(stack) for stack in stacks.values()]
+        _finish(runs, cuda.interleave([iter(run) for run in runs]))
+        return
     for fit in fits:
-        stacks[stack_key(fit) if on_cuda else id(fit)].append(fit)
-    runs = [Run(stack) for stack in stacks.values()]
-    bursts = cuda.interleave([iter(run) for run in runs]) if on_cuda else chain(*runs)
+        with inputs_turned(fit) as turned:
+            run = Run([turned])
+            _finish([run], iter(run))
+
+
+def _finish(runs: list[Run], bursts: Iterator[int]) -> None:
     total = sum(run.steps for run in runs)
     with tqdm(total=total, unit="step", delay=2, leave=False, disable=None) as progress:
         for steps in bursts:

@@ -29,13 +29,23 @@ class Penalty:
     inherited: Tensors | None = None
 
 
-def turn(tensor: Tensor, bases: Sequence[Tensor]) -> Tensor:
-    """Multiply each axis by its matrix. Leading axes of the matrices are batch axes."""
-    shape = tensor.shape
-    for basis in bases:
+def turn(tensor: Tensor, bases: Sequence[Tensor], out: Tensor) -> Tensor:
+    """Multiply each axis by its matrix, or with one matrix the first axis only.
+
+    All have a leading axis of networks.
+    """
+    if not bases:
+        return out.copy_(tensor)
+    *earlier, last = bases
+    nets, size = last.shape[:2]
+    if not earlier:
+        torch.bmm(last.mT, tensor.reshape(nets, size, -1), out=out.view(nets, size, -1))
+        return out
+    for basis in earlier:
         # Contracting the first axis puts it last, so a full round restores the order, copy-free.
-        tensor = tensor.reshape(*basis.shape[:-1], -1).mT @ basis
-    return tensor.reshape(shape)
+        tensor = tensor.reshape(nets, basis.shape[1], -1).mT.bmm(basis)
+    torch.bmm(tensor.view(nets, size, -1).mT, last, out=out.view(nets, -1, size))
+    return out
 
 
 class Proximal:
@@ -47,7 +57,7 @@ class Proximal:
         self.anchor = layout.flatten([p.anchor for p in penalties])
         self.stiffness = layout.flatten([p.importance for p in penalties])
         self.stiffness *= layout.column([p.strength for p in penalties])
-        self.scratch, self.one = torch.empty_like(self.weights), self.weights.new_ones(1)
+        self.scratch, self.one = torch.empty_like(self.weights), layout.constant(1)
         self.l1 = self.l21 = None
         if any(p.l1 for p in penalties):
             new = [{} if p.inherited is None else p.inherited for p in penalties]
@@ -85,24 +95,34 @@ class TurnedProximal(Proximal):
 
     def __init__(self, layout: Layout, penalties: Sequence[Penalty]) -> None:
         super().__init__(layout, penalties)
-        self.bases = {
-            name: [
-                torch.stack(axis) for axis in zip(*(p.bases[name] for p in penalties), strict=True)
+        self.bases = [
+            [
+                torch.stack(axis)
+                for axis in zip(*(p.bases.get(n, ()) for p in penalties), strict=True)
             ]
-            for name in penalties[0].bases
-        }
-        self.inverses = {name: [b.mT.contiguous() for b in own] for name, own in self.bases.items()}
-        self.position = self._turn(self.weights - self.anchor, self.bases).clone()
+            for n in layout.shapes
+        ]
+        self.inverses = [[basis.mT for basis in own] for own in self.bases]
+        # `turn` transposes a lone matrix, and is twice as fast if that leaves it contiguous.
+        self.bases = [
+            [b.mT.contiguous().mT if len(own) == 1 else b for b in own] for own in self.bases
+        ]
+        self.parts = list(layout.views(self.scratch).values())
+        self.position = self._turn(self.weights - self.anchor).clone()
+        self.positions = list(layout.views(self.position).values())
 
     def add_gradient(self, gradient: Tensor) -> Tensor:
         if self.l1 is not None:  # its threshold has no closed form in another basis
             gradient.addcmul_(self.weights.sign(), self.l1)
-        return self._turn(super().add_gradient(gradient), self.bases)
+        return self._turn(super().add_gradient(gradient))
 
     def settle(self, step: Tensor) -> None:
         self.position.div_(self._shrink(step))
-        torch.add(self.anchor, self._turn(self.position, self.inverses), out=self.weights)
+        for arguments in zip(self.positions, self.inverses, self.parts, strict=True):
+            turn(*arguments)
+        torch.add(self.anchor, self.scratch, out=self.weights)
 
-    def _turn(self, flat: Tensor, bases: dict[str, list[Tensor]]) -> Tensor:
-        parts = [turn(part, bases.get(name, [])) for name, part in self.layout.views(flat).items()]
-        return torch.cat([part.flatten(1) for part in parts], dim=1, out=self.scratch)
+    def _turn(self, flat: Tensor) -> Tensor:
+        for arguments in zip(self.layout.views(flat).values(), self.bases, self.parts, strict=True):
+            turn(*arguments)
+        return self.scratch

@@ -112,5 +112,5 @@ def test_rec_all_alone_judges_children_on_old_tasks(monkeypatch):
 def test_compression_is_the_squared_distance_of_the_logits():
     teacher, examples, logits = toys.net(), toys.examples(), toys.randn(32, 4)
     term = imitation(teacher, examples, Compress(rate=1, loss="mse", weight=3))
-    expected = 3 * (logits - teacher(examples.images)).norm(dim=1).square().mean()
+    expected = torch.func.grad(lambda x: 3 * (x - teacher(examples.images)).square().sum())(logits)
     torch.testing.assert_close(term(logits, next(examples.batches(32))), expected)

@@ -17,9 +17,10 @@ from lifelong.methods.rec.rehearsal import Mixture, rehearsing
 from lifelong.methods.rec.settings import Chain
 from lifelong.nets.network import Net, count_parameters
 from lifelong.settings import derive_seed
-from lifelong.training.distillation import Term, old_outputs, with_labels
+from lifelong.training.distillation import old_outputs
 from lifelong.training.evaluation import accuracy
-from lifelong.training.fit import Loss, Steps, cross_entropy
+from lifelong.training.fit import Steps
+from lifelong.training.objective import Objective, Term
 from lifelong.training.penalty import Penalty
 
 
@@ -32,7 +33,6 @@ class Learner(Method):
         self.memory = Memory()
         self.mixture: Mixture | None = None
         self.controller = Controller(derive_seed(self.seed, "controller"))
-        self.heads: list[range] = []
         self.regularized = self.teacher = self.net
         self.plan: Plan | None = None
 
@@ -63,7 +63,7 @@ class Learner(Method):
         """Eq. 11. It sees the new task only, so the student stays under the penalty of Eq. 5."""
         how, student = self.settings.compress, self.regularized.copy()
         term = imitation(self.teacher, task.train, how)
-        loss = with_labels(term) if how.literal else self.loss(task, "compress", term)
+        loss = Objective((term,)) if how.literal else self.loss(task, "compress", term)
         penalty = None if how.literal else self.penalty()
         yield self.fit(task, "compress", how, net=student, loss=loss, penalty=penalty)
         self.net = student
@@ -75,8 +75,6 @@ class Learner(Method):
             classes = self.net.architecture.outputs
             mixture = self.mixture or Mixture.empty(classes, task.train, rehearsal)
             self.mixture = mixture.updated(task.train, self.seed_for(task, "mixture"))
-        if task.classes not in self.heads:
-            self.heads.append(task.classes)
         if self.settings.expand.reward == "all":
             self.kept.append(task.validation)
 
@@ -84,17 +82,16 @@ class Learner(Method):
         how = self.settings.regularize
         return self.memory.penalty(self.net, how.strength, how.l1, how.l21)
 
-    def loss(self, task: Task, step: str, *terms: Term) -> Loss:
+    def loss(self, task: Task, step: str, *terms: Term) -> Objective:
         """Cross-entropy and the terms; and the outputs of old tasks stay as they were."""
-        how, others = self.settings.regularize, [h for h in self.heads if h != task.classes]
+        how, others = self.settings.regularize, [h for h in task.old_heads if h != task.classes]
         if how.old_outputs and others:
             terms += (old_outputs(self.net, task.train, others, how.old_outputs, how.temperature),)
-        loss = with_labels(*terms) if terms else cross_entropy
-        if how.rehearse and self.mixture and self.mixture.counts.any():
-            made_up = self.mixture.draw(task.train, self.seed_for(task, step, "rehearse"))
-            weight = how.rehearse * (task.number - 1)
-            loss = rehearsing(loss, self.net, made_up, weight, how.temperature)
-        return loss
+        if not (how.rehearse and self.mixture and self.mixture.counts.any()):
+            return Objective(terms)
+        made_up = self.mixture.draw(task.train, self.seed_for(task, step, "rehearse"))
+        weight = how.rehearse * (task.number - 1)
+        return Objective(terms, rehearsing(self.net, made_up, weight, how.temperature))
 
     def state(self) -> Tensors:
         mixture = nest("mixture", vars(self.mixture)) if self.mixture else {}

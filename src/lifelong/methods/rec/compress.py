@@ -4,7 +4,8 @@ from torch import Tensor, nn
 
 from lifelong.data.examples import Batch, Examples
 from lifelong.methods.rec.settings import Compress
-from lifelong.training.distillation import Term, consult, softened_kl
+from lifelong.training.distillation import consult, softened_gap
+from lifelong.training.objective import Term
 
 
 def imitation(teacher: nn.Module, examples: Examples, settings: Compress) -> Term:
@@ -13,7 +14,7 @@ def imitation(teacher: nn.Module, examples: Examples, settings: Compress) -> Ter
     def term(logits: Tensor, batch: Batch) -> Tensor:
         ours, theirs = batch.own(logits).float(), batch.own(answer(batch)).float()
         if settings.loss == "kl":
-            return settings.weight * softened_kl(ours, theirs, settings.temperature)
-        return settings.weight * (ours - theirs).square().sum(1).mean()  # Eq. 10
+            return softened_gap(ours, theirs, settings.weight, settings.temperature)
+        return (ours - theirs).mul_(2 * settings.weight)  # the gradient of Eq. 10
 
     return term

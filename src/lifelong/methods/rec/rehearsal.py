@@ -13,9 +13,9 @@ from torch.nn import functional as F
 from lifelong.data.examples import Batch, Examples
 from lifelong.errors import InputError
 from lifelong.methods.rec.settings import Rehearsal
-from lifelong.training.distillation import softened_kl
-from lifelong.training.evaluation import outputs
-from lifelong.training.fit import Loss
+from lifelong.settings import derive_seed
+from lifelong.training.distillation import consult, softened_gap
+from lifelong.training.objective import Companions
 
 FEWEST = 10  # examples behind a mean; a smaller cluster is dropped, as it would be a stored example
 SAMPLE, ROUNDS = 12_000, 10  # examples of a task that k-means sees, and its iterations
@@ -59,9 +59,10 @@ class Mixture:
         """As many made-up examples as `like` has."""
         generator = torch.Generator().manual_seed(seed)
         picks = torch.multinomial(self.counts.flatten().cpu(), len(like), True, generator=generator)
-        noise = torch.randn(len(like), len(self.spread), generator=generator).to(like.device)
-        picks = picks.to(like.device)
-        inputs = self.means.flatten(0, 1).float()[picks].addmm_(noise, self.spread.float())
+        picks, spread = picks.to(like.device), self.spread.float()
+        generator = torch.Generator(like.device).manual_seed(derive_seed(seed, "noise"))
+        noise = spread.new_empty(len(like), len(spread)).normal_(generator=generator)
+        inputs = self.means.flatten(0, 1).float().index_select(0, picks).addmm_(noise, spread)
         if like.images.dtype == torch.uint8:
             inputs.clamp_(0, 1)
         return Examples(inputs.view(like.images.shape), picks // self.counts.shape[1])
@@ -82,13 +83,12 @@ def _k_means(
 
 
 def rehearsing(
-    loss: Loss, previous: nn.Module, made_up: Examples, weight: float, temperature: float
-) -> Loss:
-    """`loss`, plus the distillation of `previous` on one made-up example for each real one."""
-    answers = outputs(previous, made_up)
+    previous: nn.Module, made_up: Examples, weight: float, temperature: float
+) -> Companions:
+    """The distillation of `previous` on one made-up example for each real one."""
+    answer = consult(previous, made_up)
 
-    def total(net: nn.Module, batch: Batch) -> Tensor:
-        inputs, targets = (t.index_select(0, batch.index) for t in (made_up.images, answers))
-        return loss(net, batch) + weight * softened_kl(net(inputs), targets, temperature)
+    def term(logits: Tensor, batch: Batch) -> Tensor:
+        return softened_gap(logits, answer(batch), weight, temperature)
 
-    return total
+    return Companions(made_up, term)
