@@ -1,6 +1,8 @@
 """The `lifelong` command. Nothing heavy is imported until the arguments are found good."""
 
 import argparse
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -83,6 +85,9 @@ def parser() -> Parser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     given = parser().parse_args(arguments)
+    # Searching torch's and timm's million objects for garbage would take a quarter of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     logging.disable(logging.WARNING)  # the libraries' retries and advice
     try:
         _run(given)

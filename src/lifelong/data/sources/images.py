@@ -20,6 +20,7 @@ Box = tuple[int, int, int, int]  # left, top, right, bottom
 MAX_PIXELS = 120_000_000
 # Pillow's other decoders stay off: some start outside programs, and none is used for photos.
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "JPEG2000", "AVIF")
+SMALL_BYTES = 8000  # such a file is mostly parsing, and threads would only fight over the GIL
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -42,7 +43,7 @@ def read_images(
 ) -> np.ndarray:
     """`read_image` for many files, on several threads; `boxes` are cut out before resizing."""
     images = np.empty((len(paths), *shape), np.uint8)
-    threads = min(8, os.cpu_count() or 1)
+    threads = 1 if _are_small(paths) else min(8, os.cpu_count() or 1)
     step = min(64, len(paths) // (4 * threads) + 1)
 
     def fill(start: int) -> int:
@@ -66,6 +67,11 @@ def is_heic(path: Path) -> bool:
         return file.read(12)[4:] in (b"ftypheic", b"ftypheix", b"ftypmif1")
 
 
+def _are_small(paths: Sequence[Path]) -> bool:
+    sample = [path for path in paths[:: len(paths) // 16 + 1] if os.access(path, os.R_OK)]
+    return sum(map(os.path.getsize, sample)) <= SMALL_BYTES * len(sample)
+
+
 def _read(path: Path, shape: Shape, box: Box | None) -> np.ndarray:
     channels, height, width = shape
     try:
@@ -86,11 +92,12 @@ def _read(path: Path, shape: Shape, box: Box | None) -> np.ndarray:
 
 def _decode(path: Path, side: int, box: Box | None) -> Image.Image:
     with Path(path).open("rb") as file:
-        with Image.open(file, formats=FORMATS) as header:
-            if header.width * header.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            header.verify()  # Decoding alone does not check a PNG's checksums.
         image = Image.open(file, formats=FORMATS)
+        if image.width * image.height > MAX_PIXELS:
+            raise Image.DecompressionBombError
+        if image.format == "PNG":  # Decoding alone does not check its checksums.
+            image.verify()
+            image = Image.open(file, formats=["PNG"])
         if box:
             left, top, right, bottom = box
             return image.crop((left, top, min(right, image.width), min(bottom, image.height)))
