@@ -3,6 +3,7 @@ import torch
 import toys
 
 from lifelong.study.sequence import learn_task
+from lifelong.training.fit import cross_entropy
 
 
 @pytest.mark.parametrize("network", [toys.MLP, toys.CONV, toys.POOLED], ids=["mlp", "conv", "pool"])
@@ -22,3 +23,12 @@ def test_old_columns_are_frozen_and_feed_the_new_one(network):
         logits = method.logits(inputs, 3)
         next(column.net.parameters()).detach().zero_()
         assert not torch.equal(method.logits(inputs, 3), logits)
+
+
+def test_looking_the_frozen_columns_up_equals_running_them(monkeypatch):
+    looked_up = toys.learnt("pgn", 3)[0].model()
+    assert looked_up.loss(toys.examples()) != cross_entropy
+    monkeypatch.setattr("lifelong.methods.pgn.LARGEST_TABLE", 0)
+    run = toys.learnt("pgn", 3)[0].model()
+    assert run.loss(toys.examples()) == cross_entropy
+    torch.testing.assert_close(toys.flat(looked_up), toys.flat(run))

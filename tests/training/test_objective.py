@@ -67,7 +67,7 @@ def test_wide_convs_run_in_bfloat16_where_it_is_fast_and_keep_their_gradient(fas
     monkeypatch.setattr("lifelong.training.gradients.has_fast_bfloat16", lambda _: fast)
     net, batch = toys.net(toys.CONV.but(convs=(8, 32))), next(EXAMPLES.batches(40))
     mixed, full = torch.empty(2, len(toys.flat(net)))
-    Autograd(net, cross_entropy)(batch, mixed)
-    Autograd(net, cross_entropy, mixed=False)(batch, full)
+    Autograd(net, cross_entropy, mixed)(batch)
+    Autograd(net, cross_entropy, full, mixed=False)(batch)
     assert torch.equal(mixed, full) != fast
     assert F.cosine_similarity(mixed, full, 0) > 0.99

@@ -1,16 +1,20 @@
 """Gradient Episodic Memory (Lopez-Paz and Ranzato, 2017)."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch import Tensor
 
+from lifelong.data.examples import Batch
 from lifelong.data.tasks import Task
 from lifelong.methods.base import Method, Rate
 from lifelong.nets.network import count_parameters
 from lifelong.settings import Count, NonNegative
 from lifelong.training.cuda import captured
-from lifelong.training.fit import Steps, cross_entropy
-from lifelong.training.gradients import Autograd
+from lifelong.training.fit import Steps
+from lifelong.training.gradients import differentiator
 
 RIDGE = 1e-3  # the authors', which keeps the programme strictly convex
 
@@ -25,11 +29,15 @@ class Learner(Method):
     def learn(self, task: Task) -> Steps:
         batches = [next(examples.batches(len(examples))) for examples in self.kept]
         old = torch.empty(len(batches), count_parameters(self.net), device=task.train.device)
-        differentiate = Autograd(self.net, cross_entropy)
+        fit = self.fit(task)
+        each_task: list[Callable[[Batch], None]] = []
 
         def find_old_gradients() -> None:
-            for batch, row in zip(batches, old, strict=True):
-                differentiate(batch, row)
+            if not each_task:  # only now has the loop given the weights their place
+                weights = {name: p.detach()[None] for name, p in self.net.named_parameters()}
+                each_task.extend(differentiator(fit, weights, row) for row in old.split(1))
+            for differentiate, batch in zip(each_task, batches, strict=True):
+                differentiate(batch)
 
         refresh = captured(find_old_gradients) if old.is_cuda else find_old_gradients
 
@@ -37,7 +45,7 @@ class Learner(Method):
             refresh()
             project(gradient, old, self.settings.margin)
 
-        yield self.fit(task, steer=steer)
+        yield replace(fit, steer=steer)
 
     def remember(self, task: Task) -> None:
         self.kept.append(task.train.sample(self.settings.memory, self.seed_for(task, "memory")))

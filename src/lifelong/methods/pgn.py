@@ -1,17 +1,21 @@
 """Progressive networks (Rusu et al., 2016): a new column for each task, with lateral links."""
 
 import copy
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from lifelong.data.examples import Batch, Examples
 from lifelong.data.tasks import Task
 from lifelong.methods.base import Method
 from lifelong.nets.architecture import HEAD
 from lifelong.nets.network import Net
-from lifelong.training.fit import Steps
+from lifelong.training.evaluation import outputs
+from lifelong.training.fit import Loss, Steps, cross_entropy
+
+LARGEST_TABLE = 2**28  # activations of the frozen columns that are kept for a task
 
 
 class Column(nn.Module):
@@ -49,10 +53,34 @@ class Column(nn.Module):
 
 class Columns(nn.ModuleList):
     def forward(self, inputs: Tensor, task: int | None = None) -> Tensor:
+        return self.activations(inputs, task)[-1][-1]
+
+    def activations(self, inputs: Tensor, count: int | None) -> list[list[Tensor]]:
         found: list[list[Tensor]] = []
-        for column in list(self)[:task]:
+        for column in list(self)[:count]:
             found.append(column(inputs, found))
-        return found[-1][-1]
+        return found
+
+    def loss(self, examples: Examples) -> Loss:
+        """Cross-entropy, with the frozen columns run once for all epochs where that is possible."""
+        frozen, newest = len(self) - 1, cast(Column, self[-1])
+        architecture = newest.net.architecture
+        widths = [frozen * layer.width for layer in architecture.layers]
+        too_large = not architecture.dense or len(examples) * sum(widths) > LARGEST_TABLE
+        if too_large or examples.augmented:
+            return cross_entropy
+
+        def by_depth(inputs: Tensor) -> Tensor:
+            *hidden, _ = zip(*self.activations(inputs, frozen), strict=True)
+            return torch.cat([activation for depth in hidden for activation in depth], dim=1)
+
+        table = outputs(self, examples, by_depth)
+
+        def loss(net: nn.Module, batch: Batch) -> Tensor:
+            beside = table.index_select(0, batch.index).split(widths, dim=1)
+            return F.cross_entropy(batch.own(newest(batch.inputs, [beside])[-1]), batch.labels)
+
+        return loss
 
 
 class Learner(Method):
@@ -67,7 +95,7 @@ class Learner(Method):
         net = Net.fresh(self.net.architecture, self.seed_for(task, "column"), "cpu")
         column = Column(net, len(self.columns), self.seed_for(task, "adapters"))
         self.columns.append(column.to(task.train.device))
-        yield self.fit(task, net=self.columns)
+        yield self.fit(task, net=self.columns, loss=self.columns.loss(task.train))
 
     def logits(self, inputs: Tensor, task: int) -> Tensor:
         return self.columns(inputs, task)

@@ -1,5 +1,8 @@
 """The gradient of a batch's loss: by autograd, or written out for stacks of dense networks."""
 
+from collections.abc import Callable
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn.utils import parametrize
@@ -9,29 +12,37 @@ from lifelong.nets.architecture import HEAD
 from lifelong.nets.network import Net
 from lifelong.training.device import has_fast_bfloat16
 from lifelong.training.fit import Fit, Loss, cross_entropy
-from lifelong.training.layout import Layout
+from lifelong.training.layout import views
 from lifelong.training.objective import Objective
+from lifelong.training.penalty import Tensors
 
 WIDE = 32  # channels; on a CPU, narrower convs lose more by the casts than bfloat16 gains
+
+
+def differentiator(fit: Fit, weights: Tensors, out: Tensor) -> Callable[[Batch], None]:
+    """Writes a batch's gradient into `out`. It and `weights` have a row for each network."""
+    if Dense.suits(fit):
+        return Dense(cast(Net, fit.net), Dense.objective_of(fit), weights, out)
+    return Autograd(fit.net, fit.loss, out, fit.mixed)
 
 
 class Autograd:
     """Writes the gradient of any loss for the trainable parameters, end to end, into `out`."""
 
-    def __init__(self, net: nn.Module, loss: Loss, mixed: bool = True) -> None:
-        self.net, self.loss = net, loss
+    def __init__(self, net: nn.Module, loss: Loss, out: Tensor, mixed: bool = True) -> None:
+        self.net, self.loss, self.out = net, loss, out.view(-1)
         self.parameters = [p for p in net.parameters() if p.requires_grad]
         device = self.parameters[0].device
         widths = [m.out_channels for m in net.modules() if isinstance(m, nn.Conv2d)]
         gains = max(widths, default=0) >= (WIDE if device.type == "cpu" else 1)
         self.mixed = mixed and gains and has_fast_bfloat16(device)
 
-    def __call__(self, batch: Batch, out: Tensor) -> None:
+    def __call__(self, batch: Batch) -> None:
         device = batch.inputs.device.type
         with torch.autocast(device, torch.bfloat16, enabled=self.mixed, cache_enabled=False):
             loss = self.loss(self.net, batch)
         parts = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
-        torch.cat([part.flatten() for part in parts], out=out.view(-1))
+        torch.cat([part.flatten() for part in parts], out=self.out)
 
 
 class Dense:
@@ -51,15 +62,15 @@ class Dense:
     def objective_of(fit: Fit) -> Objective:
         return fit.loss if isinstance(fit.loss, Objective) else Objective()
 
-    def __init__(self, net: Net, objective: Objective, layout: Layout, out: Tensor) -> None:
-        self.objective = objective
+    def __init__(self, net: Net, objective: Objective, weights: Tensors, out: Tensor) -> None:
+        self.objective, self.nets = objective, len(out)
         names = [layer.name for layer in net.architecture.layers] + [HEAD]
-        weights, gradients = layout.views(layout.weights), layout.views(out)
+        gradients = views(out, {name: weight.shape[1:] for name, weight in weights.items()})
         self.layers = [(weights[f"{n}.weight"], weights[f"{n}.bias"][..., None]) for n in names]
         self.gradients = [(gradients[f"{n}.weight"], gradients[f"{n}.bias"]) for n in names]
 
-    def __call__(self, batch: Batch, out: Tensor) -> None:
-        nets = len(out)
+    def __call__(self, batch: Batch) -> None:
+        nets = self.nets
         below = [self.objective.inputs(batch).flatten(1).unflatten(0, (nets, -1)).mT]
         for weight, bias in self.layers[:-1]:
             below.append(torch.baddbmm(bias, weight, below[-1]).relu_())

@@ -6,6 +6,13 @@ import torch
 from torch import Tensor, nn
 
 
+def views(flat: Tensor, shapes: Mapping[str, torch.Size]) -> dict[str, Tensor]:
+    """The named parts of each row."""
+    parts = flat.split([shape.numel() for shape in shapes.values()], dim=1)
+    named = zip(shapes.items(), parts, strict=True)
+    return {name: part.view(len(flat), *shape) for (name, shape), part in named}
+
+
 class Layout:
     """Holds the trainable weights of same-shaped networks as the rows of `weights`.
 
@@ -25,9 +32,7 @@ class Layout:
 
     def views(self, flat: Tensor) -> dict[str, Tensor]:
         """Each parameter's part of a tensor like `weights`, with the networks first."""
-        parts = flat.split([shape.numel() for shape in self.shapes.values()], dim=1)
-        named = zip(self.shapes.items(), parts, strict=True)
-        return {name: part.view(len(flat), *shape) for (name, shape), part in named}
+        return views(flat, self.shapes)
 
     def flatten(self, values: Sequence[Mapping[str, Tensor | float]], absent: float = 0) -> Tensor:
         """A tensor like `weights` from each network's values, paired by name."""

@@ -4,17 +4,15 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import chain
-from typing import cast
 
 import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
 from lifelong.errors import InputError
-from lifelong.nets.network import Net
 from lifelong.training import cuda
 from lifelong.training.fit import Fit, Steps
-from lifelong.training.gradients import Autograd, Dense
+from lifelong.training.gradients import Dense, differentiator
 from lifelong.training.layout import Layout
 from lifelong.training.objective import Objective
 from lifelong.training.optimizers import OPTIMIZERS
@@ -32,11 +30,7 @@ class Run:
         fit, device = self.fit, self.fit.examples.device
         self.layout = layout = Layout([fit.net for fit in fits])
         self.gradient, self.zero = torch.zeros_like(layout.weights), layout.constant(0)
-        self.differentiate = (
-            Dense(cast(Net, fit.net), Dense.objective_of(fit), layout, self.gradient)
-            if Dense.suits(fit)
-            else Autograd(fit.net, fit.loss, fit.mixed)
-        )
+        self.differentiate = differentiator(fit, layout.views(layout.weights), self.gradient)
         self.optimizer = OPTIMIZERS[fit.training.optimizer](layout.weights, fit.training)
         self.proximal = None
         if any(fit.penalty for fit in fits):
@@ -98,7 +92,7 @@ class Run:
     def _find_gradient(self) -> None:
         examples, index = self.fit.examples, self.order.index_select(0, self.in_epoch)[0]
         noise = self.noise.index_select(0, self.in_epoch)[0] if examples.augmented else None
-        self.differentiate(examples.batch(index, noise), self.gradient)
+        self.differentiate(examples.batch(index, noise))
 
     def _update(self) -> None:
         gradient, rate = self.gradient, self.rates.index_select(0, self.in_total)[0]
