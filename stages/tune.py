@@ -47,10 +47,16 @@ def main(*arguments: str) -> None:
         metavar="KEY=A,B",
         help=f"an axis, in place of the grids in {GRIDS}",
     )
+    parser.add_argument("--seeds", type=int, default=1, help="average over so many (default: 1)")
     options = parser.parse_args(arguments)
     benchmark, space = options.benchmark, Workspace(options.study, options.benchmark)
     searches = read_yaml(GRIDS) if GRIDS.exists() else {}
     search = parse(Search, searches.get(benchmark, {}), str(GRIDS), benchmark)
+
+    if not 1 <= options.seeds <= len(space.setup.seeds):
+        raise InputError(
+            f"--seeds must be 1 to {len(space.setup.seeds)}, as {benchmark} has no more"
+        )
 
     tried = {}
     for method in options.methods or search.grids:
@@ -64,7 +70,7 @@ def main(*arguments: str) -> None:
     if not tried:
         raise InputError(f"{GRIDS} has no grids for {benchmark}: name a method and use --grid")
 
-    tuner = Tuner(space)
+    tuner = Tuner(space, options.seeds)
     for method, own in tried.items():
         trials = tuner.trials(method, own)
         path = Path("metrics/tuning", benchmark, f"{method}.csv")

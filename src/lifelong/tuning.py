@@ -3,6 +3,7 @@
 import random
 from dataclasses import replace
 from itertools import product
+from statistics import fmean
 from typing import Any
 
 from lifelong.study import retraining, sequence
@@ -28,21 +29,27 @@ def points(grid: Grid, budget: int) -> list[Point]:
 
 
 class Tuner:
-    """Holds a benchmark without its test examples, and the first seed's first network."""
+    """Holds a benchmark without its test examples, and the first networks of its first seeds."""
 
-    def __init__(self, space: Workspace) -> None:
+    def __init__(self, space: Workspace, seeds: int = 1) -> None:
         self.space = space
         tensors, plan = space.prepare()
         self.data = {name: t for name, t in tensors.items() if "test" not in name.split("/")}, plan
         train = retraining.base_networks if space.retraining else sequence.first_networks
-        job = Job(space.setup, space.setup.seeds[0])
-        self.job = replace(job, start=spread(train, self.data, [job])[0])
+        jobs = [Job(space.setup, seed) for seed in space.setup.seeds[:seeds]]
+        firsts = zip(jobs, spread(train, self.data, jobs), strict=True)
+        self.jobs = [replace(job, start=first) for job, first in firsts]
 
     def trials(self, method: str, tried: list[Point]) -> list[tuple[Point, float]]:
-        """Each point with its validation accuracy, the best first."""
+        """Each point with its mean validation accuracy over the seeds, the best first."""
         space = self.space
         methods = [space.params.method(space.benchmark, method, point) for point in tried]
-        jobs = [replace(self.job, learner=learner, settings=typed) for learner, typed in methods]
+        jobs = [
+            replace(job, learner=learner, settings=typed)
+            for learner, typed in methods
+            for job in self.jobs
+        ]
         score = retraining.validation_scores if space.retraining else sequence.validation_scores
-        scored = zip(tried, spread(score, self.data, jobs), strict=True)
+        scores, seeds = spread(score, self.data, jobs), len(self.jobs)
+        scored = [(point, fmean(scores[n * seeds :][:seeds])) for n, point in enumerate(tried)]
         return sorted(scored, key=lambda trial: -trial[1])
