@@ -28,7 +28,8 @@ stages:
     do:
       wdir: ${run.root}
       cmd: python -m stages.prepare ${run.study} ${key}
-      deps: [stages/prepare.py, src/lifelong/data, src/lifelong/checkpoint.py, "${run.images}"]
+      deps: [stages/prepare.py, src/lifelong/data, "${run.images}",
+        &checkpoint src/lifelong/checkpoint.py, &settings src/lifelong/settings.py]
       params:
         - sources
         - benchmarks.${key}.data
@@ -156,7 +157,7 @@ stages:
     matrix: &scenarios {benchmark: "${run.retraining.benchmarks}"}
     wdir: ${run.root}
     cmd: python -m stages.prepare ${run.study} ${item.benchmark}
-    deps: [stages/prepare.py, src/lifelong/data, src/lifelong/checkpoint.py,
+    deps: [stages/prepare.py, src/lifelong/data, *checkpoint, *settings,
       &scenario src/lifelong/retraining/scenario.py]
     params: [sources, "scenarios.${item.benchmark}.data"]
     outs: [*splits]
@@ -165,7 +166,7 @@ stages:
     matrix: *scenarios
     wdir: ${run.root}
     cmd: python -m stages.first ${run.study} ${item.benchmark}
-    deps: [*splits, stages/first.py, *scenario,
+    deps: [*splits, stages/first.py, *scenario, &retrainer src/lifelong/retraining/retrainer.py,
       &stopping src/lifelong/retraining/early_stopping.py, *code]
     params:
       - scenarios.${item.benchmark}.network
@@ -177,7 +178,7 @@ stages:
     <<: *method
     matrix: {benchmark: "${run.retraining.benchmarks}", method: "${run.retraining.methods}"}
     deps: [*splits, *first, "src/lifelong/retraining/methods/${item.method}.py",
-      src/lifelong/retraining/retrainer.py, src/lifelong/retraining/buffer.py, *scenario, *stopping,
+      *retrainer, src/lifelong/retraining/buffer.py, *scenario, *stopping,
       *consolidation, stages/method.py, *code]
     params: ["scenarios.${item.benchmark}.training", *own]
 

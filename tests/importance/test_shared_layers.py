@@ -12,3 +12,11 @@ def test_a_layer_held_under_two_names_keeps_its_parameters_and_gets_its_importan
     found = mas(net, examples)
     assert list(map(id, net.parameters())) == list(map(id, parameters))
     torch.testing.assert_close(list(found.values()), list(expected.values()))
+
+
+def test_a_conv_network_with_a_frozen_bias_keeps_its_other_importances():
+    net, examples = toys.net(toys.CONV), toys.examples()
+    expected = mas(net, examples)
+    net.conv1.bias.requires_grad_(False)  # so conv1 has no closed form
+    del expected["conv1.bias"]
+    torch.testing.assert_close(mas(net, examples), expected)

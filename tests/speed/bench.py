@@ -4,6 +4,7 @@ Run from the repository's root: `python tests/speed/bench.py [case ...]`. The ca
 stored at the top level, and those of a GPU under "cuda".
 """
 
+import copy
 import importlib.util
 import subprocess
 import sys
@@ -13,20 +14,28 @@ from functools import cache
 from pathlib import Path
 from statistics import fmean, median
 
+import commands
 import peers
 import psutil
 import torch
+from torch.utils.flop_counter import FlopCounterMode
 
 from lifelong.data import splits
+from lifelong.data.examples import Examples
 from lifelong.data.tasks import Benchmark
 from lifelong.files import read_json, write_json
+from lifelong.importance.memory import Importance, Memory
+from lifelong.nets.network import Net
 from lifelong.study import sequence
-from lifelong.study.jobs import Job
+from lifelong.study.jobs import Job, spread
 from lifelong.study.workspace import Workspace
-from lifelong.training.device import describe_machine, find_device
+from lifelong.training.device import describe_machine, find_device, has_fast_bfloat16
+from lifelong.training.fit import Fit
+from lifelong.training.loop import train
 
 RESULTS = Path("metrics/speed.json")
 ON_GPU = find_device().type == "cuda"
+ROUNDS = 3  # rivals take turns, so that a busy spell of the machine falls on all of them
 
 
 def timed(work, *arguments):
@@ -34,7 +43,7 @@ def timed(work, *arguments):
     result = work(*arguments)
     if ON_GPU:
         torch.cuda.synchronize()
-    return round(time.perf_counter() - start, 2), result
+    return round(time.perf_counter() - start, 3), result
 
 
 @cache
@@ -48,9 +57,9 @@ def ours(benchmark, method, seeds=1, **training):
     space, data = prepared(benchmark)
     setup = space.setup.but(training=space.setup.training.but(**training))
     jobs = [Job(setup, seed, *space.params.method(benchmark, method)) for seed in range(seeds)]
-    firsts = sequence.first_networks(data, jobs)
+    firsts = spread(sequence.first_networks, data, jobs)
     jobs = [replace(job, start=first) for job, first in zip(jobs, firsts, strict=True)]
-    return fmean(sequence.whole_runs(data, jobs)[0]["tasks"][-1]["accuracy"])
+    return fmean(spread(sequence.whole_runs, data, jobs)[0]["tasks"][-1]["accuracy"])
 
 
 def warm(benchmark, method="ewc"):
@@ -73,10 +82,12 @@ def ewc_mnist():
         importlib.import_module("avalanche.training")
         runs["avalanche"] = lambda: peers.avalanche(benchmark, training, settings, False)
         runs["avalanche_bypassed"] = lambda: peers.avalanche(benchmark, training, settings, True)
-    found["floor_s"], _ = timed(peers.matrix_products, benchmark, training)
-    for name, run in runs.items():
-        found[f"{name}_s"], accuracy = timed(run)
-        found[f"{name}_accuracy"] = round(accuracy, 4)
+    runs["floor"] = lambda: peers.matrix_products(benchmark, training)
+    rounds = [{name: timed(run) for name, run in runs.items()} for _ in range(ROUNDS)]
+    for name in runs:
+        found[f"{name}_s"] = median(each[name][0] for each in rounds)
+        if accuracy := rounds[0][name][1]:
+            found[f"{name}_accuracy"] = round(accuracy, 4)
     return {"avalanche_s": None} | found
 
 
@@ -100,6 +111,27 @@ def each_method():
     return found
 
 
+def cifar_network():
+    """Twenty steps and a Fisher of 256 images, beside the arithmetic at a large product's rate."""
+    setup, draw = Workspace("paper", "cifar100").setup, torch.Generator().manual_seed(0)
+    images = torch.randint(256, (20 * setup.training.batch, 3, 32, 32), generator=draw).byte()
+    examples = Examples(images, torch.arange(len(images)) % 100, shift=4, flip=True)
+    net = Net.fresh(setup.network.architecture((3, 32, 32), 100), 0, "cpu")
+    with FlopCounterMode(display=False) as counter:
+        net(images[:1] / 255).sum().backward()
+    kind = torch.bfloat16 if has_fast_bfloat16(find_device()) else torch.float32
+    square = torch.randn(2048, 2048).to(kind)
+    rate = 2 * len(square) ** 3 / min(timed(torch.mm, square, square)[0] for _ in range(9))
+    found = {
+        "steps_s": timed(train, Fit(net, examples, setup.training.but(epochs=1), 0))[0],
+        "floor_s": round(counter.get_total_flops() * len(images) / rate, 3),
+    }
+    for basis in ("diagonal", "kronecker"):
+        how = Importance(basis=basis, examples=256)
+        found[f"{basis}_s"] = timed(Memory().updated, net, examples, how, 0)[0]
+    return found
+
+
 def start_up():
     """A stage's imports and the check of all params, beside those of torch alone."""
     stage = (
@@ -117,7 +149,10 @@ def start_up():
 
 
 def hundred_tasks():
-    """Seconds and memory for each task, early and late in a run of 100 one-epoch tasks."""
+    """Seconds and memory for each task, early and late in a run of 100 one-epoch tasks.
+
+    Tasks 11 to 20 are timed on a copy of the method, in turn with tasks 91 to 100.
+    """
     space, _ = prepared("mnist-permutation")
     data = splits.prepare(space.setup.data.but(limit=1000), 100, Path("data/raw"), None)
     benchmark, found = Benchmark(*data, find_device()), {}
@@ -125,13 +160,19 @@ def hundred_tasks():
     for name in ("ewc", "rewc", "lwf"):
         job = Job(setup, 0, *space.params.method("mnist-permutation", name))
         method = replace(job, start=sequence.first_networks(data, [job])[0]).method()
-        rows = []
+        early, late, megabytes = [], [], []
         for task in range(1, 101):
-            seconds, _ = timed(sequence.learn_task, benchmark, [method], task)
-            rows.append((seconds, psutil.Process().memory_info().rss / 1e6))
-        for label, part in (("tasks_11_to_20", rows[10:20]), ("tasks_91_to_100", rows[90:])):
-            seconds, megabytes = map(fmean, zip(*part, strict=True))
-            found[f"{name}_{label}"] = {"seconds": round(seconds, 3), "mb": round(megabytes)}
+            if task == 11:
+                young = copy.deepcopy(method)
+            if task > 90:
+                early.append(timed(sequence.learn_task, benchmark, [young], task - 80)[0])
+            late.append(timed(sequence.learn_task, benchmark, [method], task)[0])
+            megabytes.append(psutil.Process().memory_info().rss / 1e6)
+        for label, times, sizes in (
+            ("tasks_11_to_20", early, megabytes[10:20]),
+            ("tasks_91_to_100", late[90:], megabytes[90:]),
+        ):
+            found[f"{name}_{label}"] = {"seconds": round(median(times), 3), "mb": round(max(sizes))}
     return found
 
 
@@ -140,7 +181,10 @@ if ON_GPU:
     CASES["ewc_mnist_20_seeds"] = lambda: one_run("mnist-permutation", "ewc", 20)
     CASES["ewc_cifar100"] = lambda: one_run("cifar100", "ewc")
 else:
-    CASES |= {"each_method": each_method, "start_up": start_up, "hundred_tasks": hundred_tasks}
+    CASES["rec_plus_mnist"] = lambda: one_run("mnist-permutation", "rec-plus")
+    CASES["ewc_mnist_4_seeds"] = lambda: one_run("mnist-permutation", "ewc", 4)
+    others = each_method, cifar_network, start_up, hundred_tasks
+    CASES |= {case.__name__: case for case in (*others, commands.pipeline, commands.classifier)}
 
 if __name__ == "__main__":
     results = read_json(RESULTS) if RESULTS.exists() else {}

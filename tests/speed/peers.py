@@ -67,17 +67,21 @@ def plain_loop(benchmark, training, settings):
 
 
 def matrix_products(benchmark, training):
-    """The products of every training step and Fisher pass, on buffers that stay in the cache."""
+    """The products of every training step and Fisher pass, on buffers that stay in the cache.
+
+    They are laid out with the examples last, which is the faster way round.
+    """
     sizes = [(784, 100), (100, 100), (100, 10)]
-    shapes = [((training.batch, i), (training.batch, o), (o, i)) for i, o in sizes]
+    shapes = [((i, training.batch), (o, training.batch), (o, i)) for i, o in sizes]
     layers = [[torch.randn(shape, device=benchmark.device) for shape in own] for own in shapes]
+    layers[0][0] = layers[0][0].T.contiguous().T  # images come one to a row
 
     def step():
         for depth, (below, error, weight) in enumerate(layers):
-            below @ weight.T
-            error.T @ below
+            weight @ below
+            error @ below.T
             if depth:
-                error @ weight
+                weight.T @ error
 
     if benchmark.device.type == "cuda":
         step()

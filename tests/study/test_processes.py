@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures.process import BrokenProcessPool
 
 import pytest
@@ -56,6 +57,7 @@ def test_only_several_small_networks_give_up_the_threads(network, seeds, forks, 
 
 def test_a_workers_error_or_death_is_raised():
     def refuse(own):
+        time.sleep(0 if own[0] else 3600)  # nobody waits for this share
         raise InputError("lower the rate")
 
     with pytest.raises(InputError, match="^lower the rate$"):

@@ -1,5 +1,7 @@
 """The written-out gradients equal autograd's of the losses as the papers give them."""
 
+from dataclasses import replace
+
 import pytest
 import torch
 import toys
@@ -71,3 +73,15 @@ def test_wide_convs_run_in_bfloat16_where_it_is_fast_and_keep_their_gradient(fas
     Autograd(net, cross_entropy, full, mixed=False)(batch)
     assert torch.equal(mixed, full) != fast
     assert F.cosine_similarity(mixed, full, 0) > 0.99
+
+
+@pytest.mark.parametrize("loss", ["mse", "kl"])
+def test_a_teacher_in_bfloat16_pulls_on_no_other_tasks_outputs(loss, monkeypatch):
+    monkeypatch.setattr("lifelong.training.gradients.has_fast_bfloat16", lambda _: True)
+    network, task = toys.CONV.but(convs=(8, 32)), torch.tensor([0, 0, 1, 1])
+    examples = replace(toys.examples(16, range(2)), foreign=task[:, None] != task, flip=True)
+    term = imitation(toys.net(network, seed=1), examples, Compress(rate=1, loss=loss))
+    gradient = torch.empty_like(toys.flat(net := toys.net(network)))
+    Autograd(net, Objective((term,)), gradient)(next(examples.batches(16)))
+    own, others = gradient[-4:].split(2)  # the head's bias
+    assert own.all() and not others.any()

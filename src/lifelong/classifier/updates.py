@@ -108,9 +108,11 @@ class Update:
             return
         training = Training(optimizer="adam", rate=self.rate or rate, epochs=epochs, batch=batch)
         fit = Fit(net, self.examples, training, self.seed, loss, order=self._balanced)
+        # A user's module may not take bfloat16, which gains a CPU too little to risk that.
+        mixed = self.model.spec.kind != "module" or self.model.device.type == "cuda"
         with torch.random.fork_rng(), torch.enable_grad():
             torch.manual_seed(self.seed)  # for the dropout in modules that we did not build
-            train(replace(fit, capture=False, mixed=self.model.spec.kind != "module"))
+            train(replace(fit, capture=False, mixed=mixed))
         self.model.eval()
 
     def _balanced(self, generator: torch.Generator) -> Tensor:

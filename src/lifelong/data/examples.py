@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-EXCLUDED = -1e4  # a logit with no probability; finite, so that differences of two are zero
+# A logit with no probability. Finite, and exact in bfloat16, so that differences of two are zero.
+EXCLUDED = -(2.0**14)
 
 
 def excluding(logits: Tensor, foreign: Tensor | None) -> Tensor:

@@ -21,7 +21,7 @@ class Task:
     train: Examples
     validation: Examples
     classes: range  # its outputs; all of them with a shared head
-    old_heads: tuple[range, ...] = ()  # those of the earlier tasks, each once
+    old_heads: tuple[range, ...]  # those of the earlier tasks, each once
 
 
 class Benchmark:

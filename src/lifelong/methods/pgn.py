@@ -15,7 +15,7 @@ from lifelong.nets.network import Net
 from lifelong.training.evaluation import outputs
 from lifelong.training.fit import Loss, Steps, cross_entropy
 
-LARGEST_TABLE = 2**28  # activations of the frozen columns that are kept for a task
+LARGEST_TABLE = 2**27  # activations of the frozen columns that are kept for a task
 
 
 class Column(nn.Module):
@@ -66,8 +66,8 @@ class Columns(nn.ModuleList):
         frozen, newest = len(self) - 1, cast(Column, self[-1])
         architecture = newest.net.architecture
         widths = [frozen * layer.width for layer in architecture.layers]
-        too_large = not architecture.dense or len(examples) * sum(widths) > LARGEST_TABLE
-        if too_large or examples.augmented:
+        fits = architecture.dense and len(examples) * sum(widths) <= LARGEST_TABLE
+        if examples.augmented or not fits:
             return cross_entropy
 
         def by_depth(inputs: Tensor) -> Tensor:

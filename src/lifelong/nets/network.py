@@ -95,8 +95,10 @@ class Net(nn.Module):
     def normalize(self, inputs: Tensor) -> Tensor:
         if self.architecture.mean:
             inputs = (inputs - self.mean) / self.std
-        convolves = self.architecture.layers[0].kernel  # convs and pools are faster channels-last
-        return inputs.to(memory_format=torch.channels_last) if convolves else inputs
+        if not self.architecture.layers[0].kernel:
+            return inputs
+        # Convs and pools are faster channels-last. vmap refuses that memory format by name.
+        return inputs.movedim(1, -1).clone(memory_format=torch.contiguous_format).movedim(-1, 1)
 
     def flatten(self, hidden: Tensor) -> Tensor:
         """What a linear layer sees of the layer below."""

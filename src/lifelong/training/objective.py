@@ -8,7 +8,9 @@ from torch import Tensor, nn
 
 from lifelong.data.examples import Batch, Examples
 
-Term = Callable[[Tensor, Batch], Tensor]  # from each example's logits, its loss's gradient at them
+# From each example's logits, its loss's gradient at them. Unless the examples are augmented, a term
+# finds what it needs by the batch's index: the loop may have turned the batch's inputs.
+Term = Callable[[Tensor, Batch], Tensor]
 
 
 def chances(logits: Tensor) -> Tensor:

@@ -14,6 +14,8 @@ from lifelong.training.fit import Fit
 from lifelong.training.gradients import Dense
 from lifelong.training.objective import Objective
 
+LARGEST_COPY = 2**28  # input values; the turned ones are held as floats
+
 
 @contextmanager
 def inputs_turned(fit: Fit) -> Iterator[Fit]:
@@ -54,6 +56,7 @@ def _weight_worth_turning(fit: Fit) -> str | None:
     name = f"{first.name}.weight"
     # A step turns each unit's gradient and weights; that would be so many rows for each example.
     pays = fit.training.epochs * 2 * first.width / fit.batch > 1
+    pays = pays and fit.examples.images.numel() <= LARGEST_COPY
     return (
         name if pays and name in penalty.anchor and len(penalty.bases.get(name, ())) == 2 else None
     )

@@ -28,7 +28,7 @@ def test_the_state_of_rec_plus_is_at_most_ten_times_the_networks_bytes(benchmark
     net = Net.fresh(setup.network.architecture((1, 28, 28), 10), 0, "cpu")
     examples = toys.examples(20, range(10), shape=(1, 28, 28))
     method = learner(net, settings, setup.training, 0)
-    method.remember(Task(1, examples, examples, range(10)))
+    method.remember(Task(1, examples, examples, range(10), ()))
     assert 1 < sum(t.nbytes for t in method.state().values()) / toys.flat(net).nbytes <= 10
 
 

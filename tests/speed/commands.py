@@ -1,0 +1,61 @@
+"""Wall-clock seconds of what users type, start-up included."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from own_images import write
+from PIL import Image
+
+from lifelong.data import sources
+
+
+def seconds(*command, folder=None, rounds=1):
+    """Of `python -m command`, as the median of the rounds."""
+    times, quiet = [], subprocess.DEVNULL
+    for _ in range(rounds):
+        start = time.perf_counter()
+        words = [sys.executable, "-m", *map(str, command)]
+        subprocess.run(words, cwd=folder, stdout=quiet, stderr=quiet, check=True)
+        times.append(time.perf_counter() - start)
+    return round(median(times), 2)
+
+
+def pipeline():
+    """In a fresh clone, so that nothing is cached and both studies' lock files are read."""
+    with tempfile.TemporaryDirectory() as work:
+        copy = Path(work, "study")
+        subprocess.run(["git", "clone", "--quiet", ".", copy], check=True)
+        (copy / "data/raw").symlink_to(Path("data/raw").resolve())
+        cases = {
+            "quick_cold_s": (["dvc", "repro"], 1),
+            "quick_idle_s": (["dvc", "repro"], 7),
+            "prepare_mnist_s": (["stages.prepare", "paper", "mnist-variation"], 3),
+            "report_paper_s": (["stages.report", "paper"], 3),
+        }
+        return {name: seconds(*words, folder=copy, rounds=n) for name, (words, n) in cases.items()}
+
+
+def classifier():
+    """`mlp` on MNIST as 60,000 PNG files, and the default backbone on 500 of them as photos."""
+    with tempfile.TemporaryDirectory() as name:
+        work, found = Path(name), {}
+        write(sources.load("mnist", Path("data/raw")), "train", work / "digits", 1)
+        for path in sorted(work.glob("digits/*/*"))[::120]:
+            photo = work / "photos" / path.parent.name / f"{path.stem}.jpg"
+            photo.parent.mkdir(parents=True, exist_ok=True)
+            Image.open(path).convert("RGB").resize((2000, 1500)).save(photo)
+        for kind, options in (("digits", ["--backbone", "mlp"]), ("photos", [])):
+            folder, model = work / kind, work / f"{kind}.safetensors"
+            cases = {
+                "learn": [folder, *options, "-o", model],
+                "evaluate": [model, folder],
+                "predict": [model, next(folder.glob("*/*"))],
+                "export": [model, "-o", work / "model.onnx"],
+            }
+            for command, words in cases.items():
+                found[f"{command}_{kind}_s"] = seconds("lifelong.cli", command, *words)
+        return found | {"init_s": seconds("lifelong.cli", "init", work / "study")}
