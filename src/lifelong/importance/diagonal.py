@@ -49,7 +49,7 @@ def mean_size(
 def _turned(signal: Signal, bases: list[Tensor]) -> Signal:
     inputs = signal.with_input_axes(*map(len, bases[1:])).inputs @ bases[-1]
     if len(bases) == 3:
-        inputs = (inputs.mT @ bases[1]).mT
+        inputs = (inputs.mT.contiguous() @ bases[1]).mT  # one product, not one for each patch
     return Signal(inputs, signal.errors @ bases[0])
 
 

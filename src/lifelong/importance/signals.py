@@ -15,7 +15,8 @@ from lifelong.training.objective import chances
 
 # From a batch's logits, the vector that each example sends back through the network.
 Probe = Callable[[Tensor, Batch], Tensor]
-CONV_BATCH = 8  # times smaller than in evaluation, as patches repeat every input
+# Times smaller than in evaluation: patches repeat every input, and each example has a gradient.
+CONV_BATCH = {"cpu": 32, "cuda": 8}
 
 
 def fisher_probe(seed: int, device: torch.device) -> Probe:
@@ -64,8 +65,8 @@ def signals(
         if all(p.requires_grad and uses[id(p)] == 1 for p in module.parameters())
     }
     convolves = any(isinstance(module, nn.Conv2d) for module in net.modules())
-    size = max(1, batch_size(examples) // CONV_BATCH) if convolves else batch_size(examples)
-    for batch in examples.batches(size):
+    smaller = CONV_BATCH[examples.device.type] if convolves else 1
+    for batch in examples.batches(max(1, batch_size(examples) // smaller)):
         logits, calls = _record(net, layers, batch.inputs)
         vectors = probe(logits.detach(), batch)
         once = {
