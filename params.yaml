@@ -222,13 +222,13 @@ settings:
   mnist-variation:
     sn: {rate: 0.0003}
     net2net: {rate: 0.0003, units: 8}
-    ewc: {rate: 0.1, strength: 100}
+    ewc: {rate: 0.03, strength: 60}
     net2net-ewc: {rate: 0.03, strength: 100, units: 8}
     ewc-l1: {rate: 0.03, strength: 100, l1: 0.0001}
     ewc-l21: {rate: 0.03, strength: 100, l21: 0.0001}
     mwc: {rate: 0.03, strength: 100, l1: 1.0e-5, l21: 3.0e-5}
     mwc-long: {rate: 0.03, strength: 100, l1: 1.0e-5, l21: 0.0003}
-    rewc: {rate: 0.2, strength: 15}
+    rewc: {rate: 0.2, strength: 5}
     lwf: {rate: 0.001, weight: 1}
     gem: {rate: 0.01, memory: 256, margin: 0.5, seeds: 1}
     pgn: {rate: 0.3, seeds: 1}

@@ -32,13 +32,14 @@ mnist-variation:
   grids:
     sn: *slow
     net2net: *slow
-    ewc: &variation-ewc {rate: [0.05, 0.2], strength: [30, 50, 80, 130]}
-    net2net-ewc: *variation-ewc
-    ewc-l1: {rate: [0.05, 0.2], strength: [50, 80], l1: [1.0e-5, 1.0e-4]}
-    ewc-l21: {rate: [0.05, 0.2], strength: [50, 80], l21: [1.0e-5, 1.0e-4]}
-    mwc: &variation-mwc {rate: [0.05, 0.2], strength: [50, 80], l1+l21: [1.0e-5, 5.0e-5]}
-    mwc-long: *variation-mwc
-    rewc: {rate: [0.05, 0.2], strength: [2.5, 6, 15, 40]}
+    # One seed misjudges the quadratic penalties here: search these and rec with --seeds 3.
+    ewc: {rate: [0.03, 0.1], strength: [20, 35, 60, 100]}
+    net2net-ewc: &variation-strength {strength: [45, 60, 80]}
+    ewc-l1: *variation-strength
+    ewc-l21: *variation-strength
+    mwc: *variation-strength
+    mwc-long: *variation-strength
+    rewc: {rate: [0.05, 0.2], strength: [3, 5, 8, 13]}
     lwf: *lwf
     gem: *gem
     pgn: *free
@@ -46,9 +47,7 @@ mnist-variation:
     joint: *free
     rec:
       expand.search: [none]
-      regularize.strength: [60, 100]
-      compress.rate: [0.002, 0.1]
-      compress.weight: [0.001, 0.01]
+      regularize.rate: [0.03, 0.1]
     rec-plus:
       expand.search: [none]
       regularize.strength: [2.5, 6]
