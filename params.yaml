@@ -223,10 +223,10 @@ settings:
     sn: {rate: 0.0003}
     net2net: {rate: 0.0003, units: 8}
     ewc: {rate: 0.03, strength: 60}
-    net2net-ewc: {rate: 0.03, strength: 100, units: 8}
-    ewc-l1: {rate: 0.03, strength: 100, l1: 0.0001}
-    ewc-l21: {rate: 0.03, strength: 100, l21: 0.0001}
-    mwc: {rate: 0.03, strength: 100, l1: 1.0e-5, l21: 3.0e-5}
+    net2net-ewc: {rate: 0.03, strength: 80, units: 8}
+    ewc-l1: {rate: 0.03, strength: 60, l1: 0.0001}
+    ewc-l21: {rate: 0.03, strength: 80, l21: 0.0001}
+    mwc: {rate: 0.03, strength: 80, l1: 1.0e-5, l21: 3.0e-5}
     mwc-long: {rate: 0.03, strength: 100, l1: 1.0e-5, l21: 0.0003}
     rewc: {rate: 0.2, strength: 5}
     lwf: {rate: 0.001, weight: 1}

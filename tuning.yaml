@@ -38,7 +38,7 @@ mnist-variation:
     ewc-l1: *variation-strength
     ewc-l21: *variation-strength
     mwc: *variation-strength
-    mwc-long: *variation-strength
+    mwc-long: {strength: [30, 100], l1: [1.0e-5, 1.0e-4], l21: [3.0e-5, 3.0e-4]}
     rewc: {rate: [0.05, 0.2], strength: [3, 5, 8, 13]}
     lwf: *lwf
     gem: *gem
