@@ -1,5 +1,9 @@
-"""The one error that is the user's to fix."""
+"""The errors that are the user's to fix."""
 
 
 class InputError(Exception):
     """A bad file, folder or setting. The message names it and says what is wrong."""
+
+
+class DivergenceError(InputError):
+    """Training left weights that are not finite."""

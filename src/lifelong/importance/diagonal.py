@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 import torch
 from torch import Tensor, nn
 
+from lifelong.checkpoint import Tensors
 from lifelong.data.examples import Examples
 from lifelong.importance.signals import Probe, Signal, fisher_probe, output_norm_probe, signals
 from lifelong.training.evaluation import evaluating
 
-Tensors = dict[str, Tensor]
 Size = Callable[[Tensor], Tensor]  # torch.square or torch.abs: size(a·b) = size(a)·size(b)
 
 

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from lifelong.checkpoint import Tensors
 from lifelong.data.examples import Batch
 from lifelong.data.tasks import Task
 from lifelong.methods.base import Method, Rate
@@ -16,7 +17,7 @@ from lifelong.nets.network import Net, weights_of
 from lifelong.settings import Count, NonNegative
 from lifelong.training.evaluation import outputs, own_logits
 from lifelong.training.fit import Steps, cross_entropy
-from lifelong.training.penalty import Penalty, Tensors
+from lifelong.training.penalty import Penalty
 
 DEAD = 1e-2  # the norm under which group lasso has switched a unit off
 HEAD_SHARE = 0.25  # of the epochs, for fitting the head alone

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from lifelong.checkpoint import Tensors
 from lifelong.nets.architecture import HEAD, Layer
 from lifelong.nets.network import Net
 from lifelong.settings import derive_seed
 
-Tensors = dict[str, Tensor]
 NOISE = 1e-2  # of the weights' deviation; without it, copies would learn alike for ever
 
 

@@ -47,6 +47,11 @@ class Fit:
     def batch(self) -> int:
         return min(self.training.batch, len(self.examples))
 
+    @property
+    def regular(self) -> bool:
+        """Do all weights and examples pass through the loop as they are, with no one looking in?"""
+        return not (self.rates or self.order or self.steer or self.stop or self.examples.augmented)
+
     def shuffle(self, generator: torch.Generator) -> Tensor:
         """An epoch's batches, as rows. The last is filled up from the first."""
         if self.order is None:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
+from lifelong.checkpoint import Tensors
 from lifelong.data.examples import Batch
 from lifelong.nets.architecture import HEAD
 from lifelong.nets.network import Net
@@ -14,7 +15,6 @@ from lifelong.training.device import has_fast_bfloat16
 from lifelong.training.fit import Fit, Loss, cross_entropy
 from lifelong.training.layout import views
 from lifelong.training.objective import Objective
-from lifelong.training.penalty import Tensors
 
 WIDE = 32  # channels; on a CPU, narrower convs lose more by the casts than bfloat16 gains
 
@@ -67,21 +67,26 @@ class Dense:
         names = [layer.name for layer in net.architecture.layers] + [HEAD]
         gradients = views(out, {name: weight.shape[1:] for name, weight in weights.items()})
         self.layers = [(weights[f"{n}.weight"], weights[f"{n}.bias"][..., None]) for n in names]
-        self.gradients = [(gradients[f"{n}.weight"], gradients[f"{n}.bias"]) for n in names]
+        # From the head down. The error goes no further than the first layer.
+        returns = [None, *(weight.mT for weight, _ in self.layers[1:])]
+        self.way_back = [
+            (gradients[f"{name}.weight"], gradients[f"{name}.bias"], back)
+            for name, back in zip(names, returns, strict=True)
+        ][::-1]
 
     def __call__(self, batch: Batch) -> None:
-        nets = self.nets
-        below = [self.objective.inputs(batch).flatten(1).unflatten(0, (nets, -1)).mT]
-        for weight, bias in self.layers[:-1]:
-            below.append(torch.baddbmm(bias, weight, below[-1]).relu_())
+        nets, inputs = self.nets, self.objective.inputs(batch)
+        each = inputs.shape[0] // nets
+        below = [inputs.reshape(nets, each, -1).mT]
+        for weight, bias in self.layers[:-1]:  # on a CPU, baddbmm is slower than its two halves
+            below.append(weight.bmm(below[-1]).add_(bias).relu_())
         weight, bias = self.layers[-1]
-        logits = torch.baddbmm(bias, weight, below[-1]).mT.flatten(0, 1)
-        error = self.objective.errors(logits, batch).mul_(nets / len(batch.labels))
-        error = error.unflatten(0, (nets, -1)).mT
-        for depth in reversed(range(len(self.layers))):
-            weight_gradient, bias_gradient = self.gradients[depth]
-            torch.bmm(error, below[depth].mT, out=weight_gradient)
+        logits = weight.bmm(below[-1]).add_(bias).mT.flatten(0, 1)
+        error = self.objective.errors(logits, batch).mul_(nets / batch.labels.shape[0])
+        error = error.view(nets, each, -1).mT
+        for weight_gradient, bias_gradient, back in self.way_back:
+            seen = below.pop()
+            torch.bmm(error, seen.mT, out=weight_gradient)
             torch.sum(error, 2, out=bias_gradient)
-            if depth:
-                error = self.layers[depth][0].mT.bmm(error)
-                error = torch.ops.aten.threshold_backward.default(error, below[depth], 0)
+            if back is not None:
+                error = torch.ops.aten.threshold_backward.default(back.bmm(error), seen, 0)

@@ -3,13 +3,14 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from itertools import chain
 
 import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from lifelong.errors import InputError
+from lifelong.errors import DivergenceError
 from lifelong.training import cuda
 from lifelong.training.fit import Fit, Steps
 from lifelong.training.gradients import Dense, differentiator
@@ -55,6 +56,8 @@ class Run:
     def __iter__(self) -> Iterator[int]:
         """Train, and yield now and then how many steps were taken."""
         step = self._assemble()
+        # This spares each operation autograd's books, which a replayed graph does not keep anyway.
+        mode = torch.inference_mode if self.gradient.is_cpu and _bare(self.fit) else nullcontext
         for fit in self.fits:
             fit.net.train()
         for start in range(0, self.steps, len(self.order)):
@@ -65,8 +68,9 @@ class Run:
                 self.noise.uniform_(generator=self.generators[0])
             epoch = range(min(len(self.order), self.steps - start))
             for burst in (epoch[first : first + BURST] for first in epoch[::BURST]):
-                for _ in burst:
-                    step()
+                with mode():
+                    for _ in burst:
+                        step()
                 yield len(burst)
             if self.fit.stop and self.fit.stop():
                 break
@@ -100,7 +104,8 @@ class Run:
             rate = rate * self.factors
         if (clip := self.fit.training.clip) is not None:
             norm = torch.linalg.vector_norm(gradient, dim=1, keepdim=True)
-            torch.addcdiv(self.zero, gradient, norm.clamp_(min=clip), value=clip, out=gradient)
+            if not norm.is_cpu or max(norm.tolist())[0] > clip:  # a GPU must not be asked
+                torch.addcdiv(self.zero, gradient, norm.clamp_(min=clip), value=clip, out=gradient)
         if self.proximal is None:
             self.optimizer.update(self.layout.weights, gradient, rate)
         else:
@@ -121,10 +126,14 @@ class Run:
         return self.layout.flatten([factors] * len(self.fits), absent=1) if factors else None
 
 
+def _bare(fit: Fit) -> bool:
+    """A dense network whose steps call none of a method's code."""
+    return fit.regular and Dense.suits(fit) and Dense.objective_of(fit) == Objective()
+
+
 def stack_key(fit: Fit) -> Hashable:
     """Equal for fits that differ only in their weights, seed, rate and the penalty's values."""
-    special = fit.rates or fit.order or fit.steer or fit.stop or fit.examples.augmented
-    if special or not Dense.suits(fit) or Dense.objective_of(fit) != Objective():
+    if not _bare(fit):
         return id(fit)
     turned = tuple(fit.penalty.bases) if fit.penalty else ()
     return fit.net.architecture, fit.examples, fit.training.but(rate=1.0), turned, fit.capture
@@ -152,7 +161,8 @@ def _finish(runs: list[Run], bursts: Iterator[int]) -> None:
             progress.update(steps)
     for run in runs:
         if not run.layout.weights.isfinite().all():
-            raise InputError(f"training diverged at rate {run.fit.training.rate}: lower the rate")
+            rate = run.fit.training.rate
+            raise DivergenceError(f"training diverged at rate {rate}: lower the rate")
 
 
 def train_together(methods: Iterable[Steps]) -> None:

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
+from lifelong.checkpoint import Tensors
 from lifelong.training.layout import Layout
-
-Tensors = dict[str, Tensor]
 
 
 @dataclass(frozen=True)

@@ -49,8 +49,7 @@ def _weight_worth_turning(fit: Fit) -> str | None:
     penalty = fit.penalty
     if not (penalty and isinstance(fit.net, Net) and Dense.suits(fit)):
         return None
-    # Each of these needs the weights or the inputs as they are.
-    if penalty.l1 or penalty.l21 or fit.rates or fit.steer or fit.stop or fit.examples.augmented:
+    if penalty.l1 or penalty.l21 or not fit.regular:  # these need the weights or inputs unturned
         return None
     first = fit.net.architecture.layers[0]
     name = f"{first.name}.weight"
