@@ -11,6 +11,7 @@ from lifelong.settings import Training
 from lifelong.training.fit import Fit, cross_entropy
 from lifelong.training.gradients import Autograd, Dense
 from lifelong.training.loop import Run, stack_key, train, train_together
+from lifelong.training.objective import Objective
 
 EXAMPLES = toys.examples(40)
 TRAINING = Training(rate=0.02, epochs=3, batch=16)
@@ -103,6 +104,22 @@ def test_a_rate_of_zero_freezes_a_layer_or_a_single_weight():
     assert (net.head.bias != before.head.bias).tolist() == [False, True, False, True]
     assert torch.equal(net.conv2.weight, before.conv2.weight)
     assert not torch.equal(net.fc1.weight, before.fc1.weight)
+
+
+def test_a_methods_own_code_may_use_autograd_in_a_dense_step():
+    def slope(values):
+        leaf = values.clone().requires_grad_()
+        return torch.autograd.grad(leaf.square().sum(), leaf)[0]
+
+    def weights(**changes):
+        train(fit := Fit(toys.net(), EXAMPLES, TRAINING, 0, **changes))
+        return toys.flat(fit.net)
+
+    for field, use in (
+        ("steer", lambda of: lambda gradient: gradient.add_(of(gradient))),
+        ("loss", lambda of: Objective((lambda logits, _: of(logits),))),
+    ):
+        toys.assert_same(weights(**{field: use(slope)}), weights(**{field: use(lambda x: 2 * x)}))
 
 
 def test_divergence_is_an_error_that_names_the_rate():
