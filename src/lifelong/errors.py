@@ -6,4 +6,4 @@ class InputError(Exception):
 
 
 class DivergenceError(InputError):
-    """Training left weights that are not finite."""
+    """Training led to numbers that are not finite."""

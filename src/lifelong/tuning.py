@@ -1,13 +1,16 @@
 """Grid search on validation examples, with one budget of trials for every method."""
 
 import random
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from statistics import fmean
 from typing import Any
 
+from lifelong.errors import DivergenceError
 from lifelong.study import retraining, sequence
-from lifelong.study.jobs import Job, spread
+from lifelong.study.jobs import Job, Saved, Work, spread
 from lifelong.study.workspace import Workspace
 
 Grid = dict[str, list[Any]]  # values by dotted key; "a+b" gives two keys the same value
@@ -26,6 +29,16 @@ def points(grid: Grid, budget: int) -> list[Point]:
         }
         for place in chosen
     ]
+
+
+def zero_if_diverged(score: Work[float], data: Saved, jobs: Sequence[Job]) -> list[float]:
+    """Jobs train together and fail together, so after a failure each is scored alone."""
+    try:
+        return score(data, jobs)
+    except DivergenceError:
+        if len(jobs) == 1:
+            return [0.0]
+    return [zero_if_diverged(score, data, [job])[0] for job in jobs]
 
 
 class Tuner:
@@ -50,6 +63,8 @@ class Tuner:
             for job in self.jobs
         ]
         score = retraining.validation_scores if space.retraining else sequence.validation_scores
-        scores, seeds = spread(score, self.data, jobs), len(self.jobs)
+        scores, seeds = spread(partial(zero_if_diverged, score), self.data, jobs), len(self.jobs)
+        if not any(scores):
+            raise DivergenceError(f"every trial of {method} diverged: try lower rates")
         scored = [(point, fmean(scores[n * seeds :][:seeds])) for n, point in enumerate(tried)]
         return sorted(scored, key=lambda trial: -trial[1])

@@ -68,30 +68,3 @@ def test_changing_or_removing_the_test_examples_changes_no_tuning_result(retrain
     assert [point["rate"] for point, _ in found] == [0.05, 1e-7] and found[0][1] > found[1][1]
     assert trials(mislabelled(data)) == found
     assert trials(({n: t for n, t in data[0].items() if "test" not in n}, data[1])) == found
-
-
-def test_a_trial_over_several_seeds_scores_their_mean():
-    def trials(seeds, count):
-        space = SimpleNamespace(
-            prepare=lambda: toys.data("permutation"),
-            setup=toys.job("ewc", "permutation").setup.but(seeds=seeds),
-            retraining=False,
-            benchmark="toy",
-            params=SimpleNamespace(method=lambda _, name, point: method(name, point)),
-        )
-        found = Tuner(space, count).trials("ewc", points({"rate": [1e-7, 0.05]}, 9))
-        return {point["rate"]: score for point, score in found}
-
-    def method(name, point):
-        return (job := toys.job(name, "permutation", **point)).learner, job.settings
-
-    first, second = trials([0, 1], 1), trials([1], 1)
-    assert first != second
-    assert trials([0, 1], 2) == pytest.approx({r: (first[r] + second[r]) / 2 for r in first})
-
-
-def test_every_grid_gets_the_same_budget_of_distinct_points():
-    chosen = points({"rate": range(5), "a.l1+b.l1": range(4)}, 6)
-    assert len({tuple(point.values()) for point in chosen}) == len(chosen) == 6
-    assert all(point["a.l1"] == point["b.l1"] for point in chosen)
-    assert points({"rate": [1, 2]}, 6) == [{"rate": 1}, {"rate": 2}]

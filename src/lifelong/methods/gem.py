@@ -9,6 +9,7 @@ from torch import Tensor
 
 from lifelong.data.examples import Batch
 from lifelong.data.tasks import Task
+from lifelong.errors import DivergenceError
 from lifelong.methods.base import Method, Rate
 from lifelong.nets.network import count_parameters
 from lifelong.settings import Count, NonNegative
@@ -58,8 +59,11 @@ def project(gradient: Tensor, old: Tensor, margin: float) -> None:
     overlaps = (old @ gradient).double().cpu().numpy()
     if (overlaps >= 0).all():
         return
+    products = (old @ old.T).double().cpu().numpy()
+    if not np.isfinite(products + overlaps).all():
+        raise DivergenceError("training diverged: lower the rate")
     # With v = margin + u and GGᵀ = RᵀR, this is least squares in u ≥ 0.
-    values, vectors = np.linalg.eigh((old @ old.T).double().cpu().numpy())
+    values, vectors = np.linalg.eigh(products)
     roots = np.sqrt(values.clip(0) + RIDGE)
     root = roots[:, None] * vectors.T
     excess, _ = nnls(root, -(vectors.T @ overlaps) / roots - margin * root.sum(1))
