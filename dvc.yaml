@@ -29,7 +29,8 @@ stages:
       wdir: ${run.root}
       cmd: python -m stages.prepare ${run.study} ${key}
       deps: [stages/prepare.py, src/lifelong/data, "${run.images}",
-        &checkpoint src/lifelong/checkpoint.py, &settings src/lifelong/settings.py]
+        &checkpoint src/lifelong/checkpoint.py, &settings src/lifelong/settings.py,
+        &config src/lifelong/config.py, &workspace src/lifelong/study/workspace.py]
       params:
         - sources
         - benchmarks.${key}.data
@@ -144,7 +145,8 @@ stages:
     do:
       wdir: ${run.root}
       cmd: python -m stages.collect ${run.study} ${key}
-      deps: ["data/runs/${run.study}/${key}", stages/collect.py, src/lifelong/collect.py]
+      deps: ["data/runs/${run.study}/${key}", stages/collect.py, src/lifelong/collect.py,
+        *config, *workspace]
       params:
         - benchmarks.${key}
         - settings.${key}
@@ -157,7 +159,7 @@ stages:
     matrix: &scenarios {benchmark: "${run.retraining.benchmarks}"}
     wdir: ${run.root}
     cmd: python -m stages.prepare ${run.study} ${item.benchmark}
-    deps: [stages/prepare.py, src/lifelong/data, *checkpoint, *settings,
+    deps: [stages/prepare.py, src/lifelong/data, *checkpoint, *settings, *config, *workspace,
       &scenario src/lifelong/retraining/scenario.py]
     params: [sources, "scenarios.${item.benchmark}.data"]
     outs: [*splits]
@@ -186,7 +188,8 @@ stages:
     matrix: *scenarios
     wdir: ${run.root}
     cmd: python -m stages.collect ${run.study} ${item.benchmark}
-    deps: ["data/runs/${run.study}/${item.benchmark}", stages/collect.py, src/lifelong/collect.py]
+    deps: ["data/runs/${run.study}/${item.benchmark}", stages/collect.py, src/lifelong/collect.py,
+      *config, *workspace]
     params:
       - scenarios.${item.benchmark}
       - settings.${item.benchmark}

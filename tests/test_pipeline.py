@@ -127,7 +127,7 @@ def test_a_temporary_copy_runs_its_own_source_and_only_the_edited_method(project
 def test_an_edit_to_shared_code_reruns_all_training(reproduced, project):
     with (project / "src/lifelong/config.py").open("a") as file:
         file.write("# edited\n")
-    unaffected = {"prepare", "collect", "report"}  # the results come out the same
+    unaffected = {"report"}  # the results come out the same
     assert stages_run(run(project, "dvc", "repro")) == stages_run(reproduced[1]) - unaffected
 
 
