@@ -226,7 +226,7 @@ settings:
     net2net-ewc: {rate: 0.03, strength: 80, units: 8}
     ewc-l1: {rate: 0.03, strength: 60, l1: 0.0001}
     ewc-l21: {rate: 0.03, strength: 80, l21: 0.0001}
-    mwc: {rate: 0.03, strength: 80, l1: 1.0e-5, l21: 3.0e-5}
+    mwc: {rate: 0.03, strength: 80, l1: 1.0e-6, l21: 1.0e-6}
     mwc-long: {rate: 0.03, strength: 100, l1: 1.0e-5, l21: 0.0003}
     rewc: {rate: 0.2, strength: 5}
     lwf: {rate: 0.001, weight: 1}
@@ -237,7 +237,7 @@ settings:
     rec:
       importance: {basis: diagonal, examples: null}
       rehearsal: {clusters: 0}
-      regularize: {rate: 0.1, strength: 60, l1: 1.0e-5, l21: 3.0e-5, old_outputs: 0, rehearse: 0}
+      regularize: {rate: 0.1, strength: 100, l1: 1.0e-5, l21: 3.0e-5, old_outputs: 0, rehearse: 0}
       expand: {rate: 0.1, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: false, reward: new}
       compress: {rate: 0.002, loss: mse, weight: 0.01, literal: false}
     rec-plus:

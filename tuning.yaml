@@ -37,7 +37,7 @@ mnist-variation:
     net2net-ewc: &variation-strength {strength: [45, 60, 80]}
     ewc-l1: *variation-strength
     ewc-l21: *variation-strength
-    mwc: *variation-strength
+    mwc: {strength: [45, 60, 80, 100], l1+l21: [1.0e-6, 3.0e-5]}
     mwc-long: {strength: [30, 100], l1: [1.0e-5, 1.0e-4], l21: [3.0e-5, 3.0e-4]}
     rewc: {rate: [0.05, 0.2], strength: [3, 5, 8, 13]}
     lwf: *lwf
@@ -46,8 +46,9 @@ mnist-variation:
     den: *den
     joint: *free
     rec:
-      expand.search: [none]
       regularize.rate: [0.03, 0.1]
+      regularize.strength: [60, 100]
+      compress.weight: [0.001, 0.01]
     rec-plus:
       expand.search: [none]
       regularize.strength: [2.5, 6]
