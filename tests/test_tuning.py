@@ -1,25 +1,17 @@
-from types import SimpleNamespace
+from functools import partial
 
 import pytest
 import toys
 from toys import cpu_only  # noqa: F401
 
 from lifelong.errors import InputError
-from lifelong.tuning import Tuner, points
+from lifelong.tuning import points
 
 
 def scores_by_rate(rates, seeds, count, name="ewc"):
-    def method(_, name, point):
-        return (job := toys.job(name, "permutation", **point)).learner, job.settings
-
-    space = SimpleNamespace(
-        prepare=lambda: toys.data("permutation"),
-        setup=toys.job(name, "permutation").setup.but(seeds=seeds),
-        retraining=False,
-        benchmark="toy",
-        params=SimpleNamespace(method=method),
-    )
-    found = Tuner(space, count).trials(name, points({"rate": rates}, 9))
+    make = partial(toys.job, kind="permutation")
+    tuner = toys.tuner(toys.data("permutation"), make, seeds, count)
+    found = tuner.trials(name, points({"rate": rates}, 9))
     return {point["rate"]: score for point, score in found}
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import cache, reduce
 from itertools import pairwise
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -20,6 +21,7 @@ from lifelong.study.jobs import Job
 from lifelong.study.retraining import base_networks
 from lifelong.study.sequence import first_networks, learn_task
 from lifelong.training.device import find_device
+from lifelong.tuning import Tuner
 
 SHAPE = (2, 4, 4)
 MLP = Blueprint(linears=(12, 8))
@@ -256,3 +258,20 @@ def retraining_job(name, **changes):
     learner = find(name, "lifelong.retraining.methods")
     settings = learner.Settings(**RETRAINERS[name] | changes)
     return replace(_base(find_device()), learner=learner, settings=settings)
+
+
+def tuner(data, make, seeds=(0,), count=1):
+    """Searches `data` on the first `count` seeds, with the jobs of `make(name, **point)`."""
+
+    def method(_, name, point):
+        return (made := make(name, **point)).learner, made.settings
+
+    setup = make("ewc").setup.but(seeds=list(seeds))
+    space = SimpleNamespace(
+        prepare=lambda: data,
+        setup=setup,
+        retraining=isinstance(setup, ScenarioSetup),
+        benchmark="toy",
+        params=SimpleNamespace(method=method),
+    )
+    return Tuner(space, count)

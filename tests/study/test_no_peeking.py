@@ -1,7 +1,6 @@
 """Test examples pick no setting, child or epoch."""
 
 from functools import partial
-from types import SimpleNamespace
 
 import pytest
 import toys
@@ -11,7 +10,7 @@ from lifelong.data.tasks import Benchmark
 from lifelong.study.retraining import base_networks
 from lifelong.study.sequence import learn_task, records
 from lifelong.training.device import find_device
-from lifelong.tuning import Tuner, points
+from lifelong.tuning import points
 
 
 def mislabelled(data, split="test"):
@@ -51,18 +50,8 @@ def test_changing_or_removing_the_test_examples_changes_no_tuning_result(retrain
     make = toys.retraining_job if retraining else partial(toys.job, kind="permutation")
     data = toys.scenario_data() if retraining else toys.data("permutation")
 
-    def method(benchmark, name, point):
-        return (job := make(name, **point)).learner, job.settings
-
     def trials(data):
-        space = SimpleNamespace(
-            prepare=lambda: data,
-            setup=make("ewc").setup,
-            retraining=retraining,
-            benchmark="toy",
-            params=SimpleNamespace(method=method),
-        )
-        return Tuner(space).trials("ewc", points({"rate": [1e-7, 0.05]}, 9))
+        return toys.tuner(data, make).trials("ewc", points({"rate": [1e-7, 0.05]}, 9))
 
     found = trials(data)
     assert [point["rate"] for point, _ in found] == [0.05, 1e-7] and found[0][1] > found[1][1]
