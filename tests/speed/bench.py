@@ -157,7 +157,7 @@ def hundred_tasks():
     data = splits.prepare(space.setup.data.but(limit=1000), 100, Path("data/raw"), None)
     benchmark, found = Benchmark(*data, find_device()), {}
     setup = space.setup.but(training=space.setup.training.but(epochs=1))
-    for name in ("ewc", "rewc", "lwf"):
+    for name in ("sn", "ewc", "mwc", "rewc", "lwf", "rec", "rec-plus"):
         job = Job(setup, 0, *space.params.method("mnist-permutation", name))
         method = replace(job, start=sequence.first_networks(data, [job])[0]).method()
         early, late, megabytes = [], [], []
