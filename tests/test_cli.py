@@ -117,7 +117,10 @@ def test_an_untidy_folder_gives_the_same_file(run):
         ("learn february --from v1 -o soft", "is the input"),
         ("learn february --from soft -o hard", "is the input"),
         ("learn february --from v1 -o new/../v1", "is the input"),
-        ("export v1 -o v1", "is the input"),
+        ("export v1 -o v1 --force", "is the input"),
+        ("learn february -o v1", "v1 exists"),
+        ("learn february -o new/../v1", "v1 exists"),
+        ("export hard -o january/=1+1/12.png", "12.png exists"),
         ("learn february --from v1 -o test", "not a plain file"),
         ("learn february --from v1 -o v2/", "names a folder"),
         ("learn respelled --from v1 -o v2", "'Crème Brûlée' differs from class 'crème brûlée'"),
@@ -161,9 +164,18 @@ def test_a_failed_save_keeps_the_file_that_was_there(run, monkeypatch):
 
     Path("v2").write_bytes(b"earlier")
     monkeypatch.setattr(checkpoint, "save_file", disk_full)
-    assert "No space left" in run("learn", "february", "--from", "v1", "-o", "v2", fails=True)
+    assert "No space left" in run(*"learn february --from v1 -o v2 --force".split(), fails=True)
     assert Path("v2").read_bytes() == b"earlier"
     assert not list(Path().glob(".*"))
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o444, 0o664])
+@pytest.mark.parametrize("command", ["learn february --from v1", "export v1"])
+def test_a_file_that_is_replaced_by_force_keeps_its_mode(run, command, mode):
+    Path("kept").write_bytes(b"earlier")
+    Path("kept").chmod(mode)
+    run(*command.split(), "-o", "kept", "--force")
+    assert Path("kept").stat().st_size > 1000 and Path("kept").stat().st_mode & 0o777 == mode
 
 
 def test_help_needs_no_heavy_import():

@@ -25,13 +25,10 @@ def save(path: Path, tensors: Mapping[str, Tensor], description: Mapping[str, An
     # safetensors refuses views of one buffer, which is what trained weights are.
     own = {name: t.detach().contiguous().to("cpu", copy=True) for name, t in tensors.items()}
     with replacing(path) as scratch:
-        scratch.touch()
-        mode = scratch.stat().st_mode
         try:
             save_file(own, scratch, {KEY: header})
         except SafetensorError as error:  # how it reports a full disk
             raise InputError(f"{path} cannot be written: {error}") from error
-        scratch.chmod(mode)  # safetensors would leave it readable by its owner alone
 
 
 def load(path: Path, device: str = "cpu") -> tuple[Tensors, dict[str, Any]]:

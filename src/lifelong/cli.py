@@ -39,9 +39,11 @@ def parser() -> Parser:
         return own
 
     output: dict[str, Any] = {"type": _file_name, "required": True, "metavar": "FILE"}
+    force: dict[str, Any] = {"action": "store_true", "help": "replace the file that -o names"}
     add = command("learn", "learn a folder of images", takes_model=False).add_argument
     add("folder", type=Path, help="one sub-folder of images for each class")
     add("-o", "--output", **output, help="the model to write")
+    add("--force", **force)
     add("--from", dest="model", type=Path, metavar="FILE", help="go on from this model")
     add(
         "--backbone",
@@ -77,6 +79,7 @@ def parser() -> Parser:
 
     add = command("export", "write ONNX, with class names and preprocessing").add_argument
     add("-o", "--output", **output, help="the file to write")
+    add("--force", **force)
 
     add = command("init", "start a DVC study of your own", takes_model=False).add_argument
     add("study", type=Path, help="a new or empty folder")
@@ -115,13 +118,13 @@ def _run(given: argparse.Namespace) -> None:
     if given.command == "learn" and given.method != "refit" and not given.old:
         raise InputError(f"--method {given.method} needs old images; give --old DIR")
     if "output" in given:
-        _check_output(given.output, [given.model, getattr(given, "backbone", None)])
+        _check_output(given.output, [given.model, getattr(given, "backbone", None)], given.force)
     from lifelong.classifier import commands
 
     getattr(commands, given.command)(given)
 
 
-def _check_output(path: Path, sources: list[Path | str | None]) -> None:
+def _check_output(path: Path, sources: list[Path | str | None], force: bool) -> None:
     """Find out before the work whether its result can be written, and at no loss."""
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not a plain file; give -o a file name")
@@ -129,6 +132,8 @@ def _check_output(path: Path, sources: list[Path | str | None]) -> None:
     for source in (Path(source).expanduser() for source in sources if source):
         if target.exists() and source.exists() and target.samefile(source):
             raise InputError(f"{path} is the input {source}; give -o another name")
+    if not force and (target.exists() or path.is_symlink()):
+        raise InputError(f"{path} exists; give -o another name, or --force to replace it")
     try:
         folder = next(parent for parent in path.absolute().parents if parent.exists())
         tempfile.TemporaryFile(dir=folder).close()

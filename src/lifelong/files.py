@@ -10,13 +10,16 @@ from typing import Any
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` if the block succeeds."""
+    """Yield a scratch path that takes the place and the mode of `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
+        scratch.touch(0o600 if path.exists() else 0o666)  # what was private is never on show
+        mode = (path if path.exists() else scratch).stat().st_mode
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
+        scratch.chmod(mode)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
