@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 import torch
@@ -122,3 +124,16 @@ def test_fault_8_new_classes_never_take_the_labels_of_old_ones(tmp_path, second,
 def test_a_task_whose_only_output_is_always_right_is_refused(tmp_path):
     with pytest.raises(InputError, match="class"):
         from_folders(tmp_path, january="mn", february="a")
+
+
+@pytest.mark.parametrize("copy", ["february/m", "january/m/again", "january/n/mislabelled"])
+def test_a_picture_that_is_there_twice_is_never_in_two_splits(tmp_path, copy):
+    from_folders(tmp_path, january="mn", february="mn")
+    shutil.copytree(tmp_path / "january/m", tmp_path / copy / "copies")
+    data = Data(source="folders", tasks=["january", "february"], size=4)
+    benchmark = Benchmark(*prepare(data, 2, tmp_path, tmp_path), CPU)
+    pictures = [
+        contents(benchmark.examples(1, split)) | contents(benchmark.examples(2, split))
+        for split in SPLITS
+    ]
+    assert sum(map(len, pictures)) == len(set().union(*pictures)) == 24

@@ -1,5 +1,6 @@
 """Cutting a data set into tasks, each with training, validation and test examples."""
 
+import hashlib
 from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -97,7 +98,10 @@ def _random(data: Sampling, *purpose: int | str) -> np.random.Generator:
 
 def cut_splits(data: Sampling, train: Part, test: Part) -> dict[str, Part]:
     kept, held = hold_out(train, data.validation, _random(data, "validation"))
-    splits = dict(zip(SPLITS, (kept, held, test), strict=True))
+    return _limited(data, dict(zip(SPLITS, (kept, held, test), strict=True)))
+
+
+def _limited(data: Sampling, splits: dict[str, Part]) -> dict[str, Part]:
     if data.limit is not None:
         for split, (images, labels) in splits.items():
             order = _random(data, "limit", split).permutation(len(labels))
@@ -127,13 +131,28 @@ def _class_tasks(
 
 
 def _folder_tasks(data: Data, folders: list[Path]) -> tuple[list[str], list[dict[str, Part]]]:
-    """Classes are known by name, and numbered as they first appear."""
+    """Classes are known by name, and numbered as they first appear.
+
+    A picture counts once in a task, and stays in the split that it was first dealt to.
+    """
     side = data.size or 32
     numbers: dict[str, int] = {}
+    split_of: dict[bytes, str] = {}
     cut = []
     for images, classes in sources.load_folders(folders, (3, side, side)):
         for name in sorted(set(classes)):
             numbers.setdefault(name, len(numbers))
         labels = np.array([numbers[name] for name in classes], dtype=np.int64)
-        cut.append(cut_splits(data, *hold_out((images, labels), data.test, _random(data, "test"))))
+        digests = [hashlib.sha256(image.tobytes()).digest() for image in images]
+        rows = np.array(
+            list({pair: n for n, pair in enumerate(zip(digests, labels, strict=True))}.values())
+        )
+        unseen = {digests[row]: row for row in rows if digests[row] not in split_of}
+        new = np.array(list(unseen.values()), dtype=np.int64)
+        rest, test = hold_out((new, labels[new]), data.test, _random(data, "test"))
+        kept, held = hold_out(rest, data.validation, _random(data, "validation"))
+        for split, (own, _) in zip(SPLITS, (kept, held, test), strict=True):
+            split_of |= {digests[row]: split for row in own}
+        parts = {s: rows[[split_of[digests[row]] == s for row in rows]] for s in SPLITS}
+        cut.append(_limited(data, {s: (images[own], labels[own]) for s, own in parts.items()}))
     return list(numbers), cut
