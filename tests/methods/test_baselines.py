@@ -101,7 +101,9 @@ def test_lwf_holds_the_old_outputs_on_the_new_images():
 
 
 def test_joint_trains_on_all_tasks_so_far():
-    method, benchmark = toys.learnt("joint", 2)
+    method, benchmark = toys.learnt("joint", 2, epochs=20)
     assert next(method.learn(benchmark.task(3))).examples.labels.bincount().tolist() == [24] * 6
     learn_task(benchmark, [method], 3)
-    assert min(records(benchmark, [method], 3)[0]["accuracy"]) > 0.8
+    [record] = records(benchmark, [method], 3)
+    assert min(record["accuracy"]) > 0.8
+    assert sum(record["accuracy_task_unknown"]) / 3 > 0.85

@@ -1,5 +1,7 @@
 """Joint training, the ceiling: it keeps every example and trains on all tasks so far."""
 
+from dataclasses import replace
+
 from lifelong.data.examples import concatenate
 from lifelong.data.tasks import Task
 from lifelong.methods.base import Method
@@ -8,7 +10,9 @@ from lifelong.training.fit import Steps
 
 class Learner(Method):
     def learn(self, task: Task) -> Steps:
-        yield self.fit(task, examples=concatenate([*self.kept, task.train]))
+        # Unmasked, so that it is a ceiling with the task unknown too.
+        everything = replace(concatenate([*self.kept, task.train]), foreign=None)
+        yield self.fit(task, examples=everything)
 
     def remember(self, task: Task) -> None:
         self.kept.append(task.train)
