@@ -1,15 +1,16 @@
-"""A table as plain data, and as Markdown, CSV, LaTeX and HTML with all text escaped."""
+"""A DataFrame with a title and notes, as Markdown, CSV and LaTeX with all text escaped."""
 
-import csv
-import html
-import io
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
+import pandas as pd
+
+from lifelong.report.columns import COLUMNS, TICK, Column
 from lifelong.text import csv_cell
 
-NOT_RUN, NOT_APPLICABLE, TICK = "not run", "n/a", "✓"
 LONG_TEXT = 36  # characters; a column with longer cells wraps
 LATEX_ROWS_PER_PAGE = 30
 LATEX_UPRIGHT_WIDTH = 120  # characters; a wider table would shrink past reading
@@ -23,135 +24,126 @@ LATEX = str.maketrans(
 )
 
 
-@dataclass(frozen=True)
-class Number:
-    """A figure with its format. CSV gets the bare value, and the deviation as another column."""
-
-    value: float
-    spec: str = ".1f"
-    deviation: float | None = None
-
-    def __str__(self) -> str:
-        text = format(self.value, self.spec).replace("-", "−")
-        return text if self.deviation is None else f"{text} ± {self.deviation:{self.spec}}"
+def one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
-Cell = str | Number
+def _plain(value: Any, column: Column) -> Any:
+    """A cell as text, or as a number in the column's unit."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if pd.isna(value):
+        return column.missing
+    return one_line(value) if isinstance(value, str) else value * column.scale
+
+
+def _printed(value: Any, deviation: Any, spec: str) -> str:
+    if isinstance(value, str):
+        return value
+    text = format(value, spec).replace("-", "−")
+    return text if isinstance(deviation, str) else f"{text} ± {deviation:{spec}}"
 
 
 @dataclass(frozen=True)
 class Table:
     name: str
-    title: str
-    header: list[str]
-    rows: list[list[Cell]]
+    caption: str
+    frame: pd.DataFrame  # its keys are those of COLUMNS, with `<key>_std` for a deviation
     notes: list[str]
-    has_results: bool = True
+    number: str = ""  # such as "Table 2"; LaTeX does its own numbering
+    columns: Mapping[str, Column] = field(default_factory=dict)  # in place of those in COLUMNS
+    constants: Mapping[str, str] = field(
+        default_factory=dict
+    )  # columns for CSV, which has no notes
 
-    def columns(self) -> list[list[Cell]]:
-        return [[row[index] for row in self.rows] for index in range(len(self.header))]
+    @property
+    def title(self) -> str:
+        return f"{self.number}. {self.caption}" if self.number else self.caption
 
+    def cells(self) -> Iterator[tuple[Column, list[Any], list[Any]]]:
+        """Each column with its values and their deviations, which are "" where there is none."""
+        for key in self.frame:
+            if not key.endswith("_std"):
+                column = self.columns.get(key) or COLUMNS.get(key) or Column(key)
+                spread = self.frame.get(f"{key}_std", [None] * len(self.frame))
+                deviations = ["" if pd.isna(each) else each * column.scale for each in spread]
+                yield column, [_plain(value, column) for value in self.frame[key]], deviations
+
+    @cached_property
+    def text(self) -> pd.DataFrame:
+        """The table as it is read."""
+        columns = [
+            pd.Series(
+                [_printed(*cell, column.spec) for cell in zip(values, deviations, strict=True)],
+                name=one_line(column.heading),
+            )
+            for column, values, deviations in self.cells()
+        ]
+        return pd.concat(columns, axis="columns")
+
+    @cached_property
     def kinds(self) -> list[str]:
-        """How each column is set: as "number", "long" text or short "text"."""
+        """How each column is set: as a "number", as "long" text or as short "text"."""
         return [
-            "number"
-            if any(isinstance(cell, Number) for cell in column)
-            else ("long" if any(len(str(cell)) > LONG_TEXT for cell in column) else "text")
-            for column in self.columns()
+            "number" if column.spec else "long" if max(map(len, values)) > LONG_TEXT else "text"
+            for column, values, _ in self.cells()
         ]
 
 
-def one_line(cell: Cell) -> str:
-    return " ".join(str(cell).split())
+def csv_text(frame: pd.DataFrame, places: int) -> str:
+    """With bare numbers, and no text that a spreadsheet would take for a formula."""
 
+    def cell(value: Any) -> str:
+        if isinstance(value, str | bool):
+            return csv_cell(one_line(str(value)))
+        return f"{round(value, places):z.15g}"
 
-def csv_text(rows: Iterable[Sequence[str | float]]) -> str:
-    buffer = io.StringIO()
-    csv.writer(buffer, lineterminator="\n").writerows(
-        [csv_cell(one_line(cell)) if isinstance(cell, str) else cell for cell in row]
-        for row in rows
-    )
-    return buffer.getvalue()
+    cells = frame.astype(object).map(cell, na_action="ignore").rename(columns=cell)
+    return cells.to_csv(index=False, lineterminator="\n")
 
 
 def to_csv(table: Table) -> str:
-    def bare(value: float | None) -> str | float:
-        return "" if value is None else (int(value) if value % 1 == 0 else round(value, 4))
+    columns = []
+    for column, values, deviations in table.cells():
+        columns.append(pd.Series(values, name=column.heading))
+        if any(deviation != "" for deviation in deviations):
+            columns.append(pd.Series(deviations, name=f"{column.heading} std"))
+    return csv_text(pd.concat(columns, axis="columns").assign(**table.constants), places=4)
 
-    columns: list[list[str | float]] = []
-    for title, cells in zip(table.header, table.columns(), strict=True):
-        columns.append([title, *(c if isinstance(c, str) else bare(c.value) for c in cells)])
-        deviations = [None if isinstance(cell, str) else cell.deviation for cell in cells]
-        if any(deviation is not None for deviation in deviations):
-            columns.append([f"{title} std", *map(bare, deviations)])
-    return csv_text(zip(*columns, strict=True))
+
+def _markdown(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$#@]|:(?=//)|(?<=www)\.", r"\\\g<0>", one_line(text))
 
 
 def to_markdown(table: Table) -> str:
-    def escape(cell: Cell) -> str:
-        return re.sub(r"[\\`*_\[\]<>|&~$#@]|:(?=//)|(?<=www)\.", r"\\\g<0>", one_line(cell))
+    rule = ["---:" if kind == "number" else "---" for kind in table.kinds]
+    rows = [table.text.columns, rule, *table.text.to_numpy()]
+    grid = "\n".join(f"| {' | '.join(map(_markdown, row))} |" for row in rows)
+    return "\n\n".join([f"### {_markdown(table.title)}", grid, *map(_markdown, table.notes)]) + "\n"
 
-    rule = ["---:" if kind == "number" else "---" for kind in table.kinds()]
-    rows = [map(escape, table.header), rule, *(map(escape, row) for row in table.rows)]
-    grid = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    return "\n\n".join([f"### {escape(table.title)}", grid, *map(escape, table.notes)]) + "\n"
+
+def _latex_width(cells: pd.Series, kind: str) -> int:
+    """In characters, with one to spare. Headings and phrases wrap; numbers and words do not."""
+    words = re.split(r"\s|(?<=\w-)", " ".join([cells.name, *cells]))
+    return 1 + max(min(max(map(len, cells)), LATEX_WRAPS_AT[kind]), *map(len, words))
 
 
 def to_latex(table: Table) -> str:
-    def escape(cell: Cell) -> str:
-        return one_line(cell).translate(LATEX)
+    from lifelong.report.templates import fill  # the summary has no need of Jinja
 
-    def line(row: Sequence[Cell]) -> str:
-        return " & ".join(map(escape, row)) + r" \\"
-
-    specs, widths = "", _widths(table)
-    sideways = len(table.rows) > LATEX_ROWS_PER_PAGE or sum(widths) > LATEX_UPRIGHT_WIDTH
-    for kind, width in zip(table.kinds(), widths, strict=True):
-        share = rf"\dimexpr{width / sum(widths):.3f}\linewidth-2\tabcolsep"
-        side = "left" if kind == "number" else "right"
-        specs += rf">{{\ragged{side}\arraybackslash}}p{{{share if sideways else f'{width / 2}em'}}}"
-    caption = rf"\caption{{{escape(table.title)}}}"
-    head = [r"\toprule", line(table.header), r"\midrule"]
-    body = [*map(line, table.rows), r"\bottomrule"]
-    notes = rf"\par\smallskip{{\footnotesize {escape(' '.join(table.notes))}\par}}"
-    if sideways:
-        lines = [r"% \usepackage{array,booktabs,longtable,lscape}", r"\begin{landscape}"]
-        lines += [r"\scriptsize\setlength{\tabcolsep}{2pt}", rf"\begin{{longtable}}{{{specs}}}"]
-        lines += [caption + r" \\", *head, r"\endfirsthead", *head, r"\endhead"]
-        lines += [*body, r"\end{longtable}", notes, r"\end{landscape}"]
-    else:
-        lines = [r"% \usepackage{array,booktabs,graphicx}", r"\begin{table}", r"\centering"]
-        lines += [r"\setlength{\tabcolsep}{3pt}", caption]
-        lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
-        lines += [rf"\begin{{tabular}}{{{specs}}}", *head, *body, r"\end{tabular}}"]
-        lines += [notes, r"\end{table}"]
-    return "\n".join(lines) + "\n"
-
-
-def _widths(table: Table) -> list[int]:
-    """In characters, with one to spare. Headings and phrases wrap; numbers and words do not."""
-    widths = []
-    for title, cells, kind in zip(table.header, table.columns(), table.kinds(), strict=True):
-        texts = [one_line(cell) for cell in cells]
-        words = re.split(r"\s|(?<=\w-)", " ".join([title, *texts]))
-        wanted = min(max(map(len, texts), default=0), LATEX_WRAPS_AT[kind])
-        widths.append(1 + max([wanted, *map(len, words)]))
-    return widths
-
-
-def to_html(table: Table) -> str:
-    kinds = table.kinds()
-
-    def line(tag: str, row: Sequence[Cell]) -> str:
-        cells = zip(kinds, (html.escape(str(cell)) for cell in row), strict=True)
-        return f"<tr>{''.join(f'<{tag} class={kind}>{text}</{tag}>' for kind, text in cells)}</tr>"
-
-    body = "\n".join(line("td", row) for row in table.rows)
-    notes = "".join(f"<p class=note>{html.escape(note)}</p>" for note in table.notes)
-    return (
-        f"<details{' open' * table.has_results}><summary>{html.escape(table.title)}</summary>\n"
-        f"<div class=scroll><table><thead>{line('th', table.header)}</thead>\n"
-        f"<tbody>{body}</tbody></table></div>{notes}</details>"
+    widths = list(map(_latex_width, (cells for _, cells in table.text.items()), table.kinds))
+    rows = [table.text.columns, *table.text.to_numpy()]
+    header, *body = (" & ".join(cell.translate(LATEX) for cell in row) for row in rows)
+    return fill(
+        "table.tex",
+        sideways=len(body) > LATEX_ROWS_PER_PAGE or sum(widths) > LATEX_UPRIGHT_WIDTH,
+        columns=list(zip(table.kinds, widths, strict=True)),
+        total_width=sum(widths),
+        caption=one_line(table.caption).translate(LATEX),
+        label=re.sub(r"[^A-Za-z0-9_.-]", lambda found: f"+{ord(found[0]):x}", table.name),
+        header=header,
+        body=body,
+        notes=one_line(" ".join(table.notes)).translate(LATEX),
     )
 
 

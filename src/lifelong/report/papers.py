@@ -5,19 +5,25 @@ REC is Zhang et al., arXiv 1903.08362; Frosting is Zhu et al., arXiv 2001.01829.
 
 from collections.abc import Iterable
 
+from lifelong.report.columns import FIRST_TASK, SECOND_TASK
+
 PERMUTATION, VARIATION, CIFAR, CUB = "mnist-permutation", "mnist-variation", "cifar100", "cub200"
 BENCHMARKS = (PERMUTATION, VARIATION, CIFAR, CUB)
 VARIATIONAL = ("variational-mnist", "variational-cifar10")
 SPLIT = ("split-mnist", "split-cifar10")
 SCENARIOS = dict(zip(VARIATIONAL + SPLIT, ("I", "II", "III", "IV"), strict=True))
 
-# A study that lacks one of these draws its tables and claims from a benchmark of the same kind.
-STAND_IN_SHARES_HEAD = {PERMUTATION: True, CIFAR: False, CUB: False}
-SCENARIO_WITH_STAND_IN = "split-mnist"
+# The quick study draws the papers' tables, figures and claims from these.
+STAND_INS = {
+    PERMUTATION: "sample-permutation",
+    CIFAR: "sample-classes",
+    CUB: "sample-classes",
+    "split-mnist": "sample-split",
+}
 
+OURS, CEILING = "rec-plus", "joint"
 FIGURE_4_METHODS = ("sn", "net2net", "ewc", "net2net-ewc", "den", "mwc", "rec")
 FIGURE_6_METHODS = ("ewc", "rewc", "mwc", "rec", "rec-all")
-TABLE_1_METHODS = ("ewc", "den", "lwf", "gem", "pgn", "rec")
 RETRAINING_METHODS = (
     "base", "scratch", "finetune", "ewc", "mas", "selfless", "boostnet", "frostnet",
 )  # fmt: skip
@@ -30,8 +36,9 @@ ABLATIONS = {
 }
 ORDER = (
     "base", "scratch", "finetune", "sn", "net2net", "ewc", "net2net-ewc", "ewc-l1", "ewc-l21",
-    "rewc", "lwf", "gem", "pgn", "den", "mwc", "mwc-long", "rec", "rec-all", "rec-plus", "joint",
-    "mas", "selfless", "boostnet", "frostnet", *ABLATIONS,
+    "rewc", "lwf", "gem", "pgn", "den", "mwc", "mwc-long", "rec", "rec-all", "rec-plus", "mas",
+    "si", "er", "derpp", "icarl", "refit", "ranpac", "slca", "joint", "selfless", "boostnet",
+    "frostnet", *ABLATIONS,
 )  # fmt: skip
 
 FIGURE_4 = {
@@ -47,23 +54,23 @@ SIZES = {
 }
 TABLES_I_TO_IV = {
     "variational-mnist": {
-        "old": (99.21, 98.70, 99.21, 98.90, 98.89, 98.60, 98.91, 99.20),
-        "new": (28.29, 75.47, 26.62, 81.17, 69.07, 30.36, 88.30, 90.12),
+        FIRST_TASK: (99.21, 98.70, 99.21, 98.90, 98.89, 98.60, 98.91, 99.20),
+        SECOND_TASK: (28.29, 75.47, 26.62, 81.17, 69.07, 30.36, 88.30, 90.12),
         "accuracy": (63.52, 86.99, 62.67, 89.95, 83.85, 64.30, 93.52, 98.18),
     },
     "variational-cifar10": {
-        "old": (65.99, 60.77, 62.07, 61.91, 60.94, 61.98, 63.63, 64.56),
-        "new": (30.13, 43.09, 44.63, 46.40, 43.63, 33.97, 45.80, 46.46),
+        FIRST_TASK: (65.99, 60.77, 62.07, 61.91, 60.94, 61.98, 63.63, 64.56),
+        SECOND_TASK: (30.13, 43.09, 44.63, 46.40, 43.63, 33.97, 45.80, 46.46),
         "accuracy": (48.10, 51.55, 52.00, 54.15, 52.30, 47.95, 54.26, 55.52),
     },
     "split-mnist": {
-        "old": (99.84, 99.57, 99.53, 99.49, 99.16, 99.40, 99.73, 99.63),
-        "new": (0.00, 95.62, 96.26, 95.62, 90.08, 90.74, 96.28, 96.65),
+        FIRST_TASK: (99.84, 99.57, 99.53, 99.49, 99.16, 99.40, 99.73, 99.63),
+        SECOND_TASK: (0.00, 95.62, 96.26, 95.62, 90.08, 90.74, 96.28, 96.65),
         "accuracy": (49.92, 97.60, 97.90, 97.56, 94.62, 95.07, 98.00, 98.14),
     },
     "split-cifar10": {
-        "old": (75.90, 43.59, 60.10, 59.21, 64.02, 65.35, 62.52, 64.98),
-        "new": (0.00, 65.18, 56.39, 55.20, 51.84, 43.44, 57.91, 56.93),
+        FIRST_TASK: (75.90, 43.59, 60.10, 59.21, 64.02, 65.35, 62.52, 64.98),
+        SECOND_TASK: (0.00, 65.18, 56.39, 55.20, 51.84, 43.44, 57.91, 56.93),
         "accuracy": (37.95, 54.39, 58.24, 57.21, 52.30, 54.40, 60.22, 60.96),
     },
 }

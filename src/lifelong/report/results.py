@@ -1,259 +1,137 @@
-"""The collected results of a study, validated, and the measures that follow from them."""
+"""The tidy table of results, and the measures that follow from it. Accuracies are shares of 1."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
-from typing import Annotated, Any, Generic, Self, TypeVar
+from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError, model_validator
+import pandas as pd
 
-from lifelong.errors import InputError
-from lifelong.report import papers
+from lifelong.report.collected import Collected, Lifelong, LifelongRun, RetrainingRun
+from lifelong.report.columns import FIRST_TASK
+from lifelong.report.papers import in_order
 
-Share = Annotated[float, Field(ge=0, le=1)]
-Size = Annotated[int, Field(gt=0)]
 BYTES_PER_PARAM = 4
+KEYS = ["benchmark", "setting", "method", "head", "told_task", "seed", "task"]
+MEASURES = [
+    "classes", "accuracy", "average_incremental_accuracy", "forgetting", "backward_transfer",
+    "accuracy_task_unknown", "accuracy_task_known", "auroc", "params", "params_first",
+    "peak_params", "state_bytes", "kept_examples", "children", "regularized", "teacher", "student",
+]  # fmt: skip
+REMARKS = ["actions", "architecture", "shortened"]
+Row = dict[str, Any]
 
 
-class Choice(BaseModel):
-    actions: list[str]
-    architecture: str
-    regularized: Share
-    teacher: Share
-    student: Share
+def setting_name(collected: Collected) -> str:
+    return f"{collected.setting}-incremental"
 
 
-class AfterTask(BaseModel):
-    accuracy: list[Share]
-    accuracy_task_unknown: list[Share] | None = None
-    auroc: Share | None = None
-    params: Size
-    peak_params: Size
-    state_bytes: int
-    kept_examples: int
-    children: int
-    choice: Choice | None = None
+def _accuracy_on(scores: Sequence[float]) -> Row:
+    return {f"accuracy_on_{task}": score for task, score in enumerate(scores, 1)}
 
 
-class LifelongRun(BaseModel):
-    seed: int
-    tasks: list[AfterTask] = Field(min_length=1)
-
-    @model_validator(mode="after")
-    def _has_the_whole_matrix(self) -> Self:
-        if any(len(task.accuracy) != seen for seen, task in enumerate(self.tasks, 1)):
-            raise ValueError("the record after task t must hold t accuracies")
-        return self
-
-    @property
-    def accuracy(self) -> float:
-        return fmean(self.tasks[-1].accuracy)
-
-    @property
-    def accuracy_task_unknown(self) -> float | None:
-        scores = self.tasks[-1].accuracy_task_unknown
-        return fmean(scores) if scores else None
-
-    @property
-    def first_task(self) -> float:
-        return self.tasks[-1].accuracy[0]
-
-    @property
-    def first_task_rebound(self) -> float | None:
-        return self.first_task - self.tasks[-2].accuracy[0] if self.tasks[1:] else None
-
-    @property
-    def auroc(self) -> float | None:
-        return self.tasks[-1].auroc
-
-    @property
-    def forgetting(self) -> float | None:
-        """Each old task's best earlier accuracy less its last, averaged (Chaudhry et al.)."""
-        *earlier, last = (task.accuracy for task in self.tasks)
-        drops = [max(row[i] for row in earlier[i:]) - last[i] for i in range(len(earlier))]
-        return fmean(drops) if drops else None
-
-    @property
-    def backward_transfer(self) -> float | None:
-        """Each old task's last accuracy less that just after it was learned, averaged (GEM)."""
-        *earlier, last = (task.accuracy for task in self.tasks)
-        return fmean(last[i] - row[i] for i, row in enumerate(earlier)) if earlier else None
-
-    @property
-    def compression_change(self) -> float | None:
-        changes = [t.choice.student - t.choice.teacher for t in self.tasks if t.choice]
-        return fmean(changes) if changes else None
-
-    @property
-    def params_first(self) -> int:
-        return self.tasks[0].params
-
-    @property
-    def params_last(self) -> int:
-        return self.tasks[-1].params
-
-    @property
-    def state_bytes(self) -> int:
-        return self.tasks[-1].state_bytes
-
-    @property
-    def state_ratio(self) -> float:
-        return self.state_bytes / (BYTES_PER_PARAM * self.params_last)
-
-    @property
-    def bytes_kept(self) -> int:
-        return BYTES_PER_PARAM * self.params_last + self.state_bytes
-
-    @property
-    def keeps_size(self) -> bool:
-        return all(task.params <= self.params_first for task in self.tasks)
-
-    @property
-    def keeps_no_examples(self) -> bool:
-        return not any(task.kept_examples for task in self.tasks)
-
-    @property
-    def expands(self) -> bool:
-        return any(task.peak_params > self.params_first for task in self.tasks)
-
-    @property
-    def searches(self) -> bool:
-        return any(task.children for task in self.tasks)
+def _mean(scores: Sequence[float] | None, weights: Sequence[int] | None = None) -> float | None:
+    return fmean(scores, weights[: len(scores)] if weights else None) if scores else None
 
 
-class RetrainingRun(BaseModel):
-    seed: int
-    old: Share
-    new: Share
-    params_first: Size
-    params_last: Size
-    epochs: int
-
-    @property
-    def accuracy(self) -> float:
-        return (self.old + self.new) / 2
-
-    @property
-    def keeps_size(self) -> bool:
-        return self.params_last <= self.params_first
-
-    @property
-    def adds_less_than_its_base(self) -> bool:
-        return self.params_last < 2 * self.params_first
-
-
-Run = TypeVar("Run", LifelongRun, RetrainingRun)
-
-
-class Method(BaseModel, Generic[Run]):
-    told_task: bool
-    settings: dict[str, Any]
-    machine: dict[str, str]
-    runs: list[Run] = Field(min_length=1)
+def _task_rows(run: LifelongRun, weights: Sequence[int] | None, file: Lifelong) -> Iterator[Row]:
+    means: list[Any] = []
+    best: list[float] = []
+    when_learned: list[float] = []
+    for task, after in enumerate(run.tasks, 1):
+        *old, new = after.accuracy
+        means.append(_mean(after.accuracy, weights))
+        classes = file.classes_per_task[:task]
+        yield {
+            **after.model_dump(exclude={"choice"}),
+            **(after.choice.model_dump() if after.choice else {}),
+            "task": task,
+            "classes": max(classes) if file.setting == "domain" else sum(classes),
+            "accuracy": means[-1],
+            "average_incremental_accuracy": fmean(means),
+            # As Chaudhry et al. and GEM define them: plain means over the old tasks.
+            "forgetting": _mean([top - now for top, now in zip(best, old, strict=True)]),
+            "backward_transfer": _mean([a - b for a, b in zip(old, when_learned, strict=True)]),
+            "accuracy_task_unknown": _mean(after.accuracy_task_unknown, weights),
+            "accuracy_task_known": _mean(after.accuracy_task_known, weights),
+            "params_first": run.tasks[0].params,
+            "actions": (", ".join(after.choice.actions) or "none") if after.choice else None,
+            **_accuracy_on(after.accuracy),
+        }
+        best = [*map(max, best, old), new]
+        when_learned.append(new)
 
 
-class Budget(BaseModel):
-    optimizer: str
-    epochs: float
-    batch: int
-    train_examples: int
-    shortened: str | None = None
+def _retraining_row(run: RetrainingRun, weights: Sequence[int] | None) -> Row:
+    """Retraining is learning a second task: the old data are the first, the new the second."""
+    scores = [run.old, run.new]
+    sizes = {"params": run.params_last, "params_first": run.params_first}
+    return {"task": 2, "accuracy": _mean(scores, weights), **sizes, **_accuracy_on(scores)}
 
 
-class Results(BaseModel, Generic[Run]):
-    """One benchmark or scenario. With a name alone, it was not run."""
-
-    benchmark: str
-    budget: Budget | None = None
-    methods: dict[str, Method[Run]] = {}
-
-    @property
-    def shortened(self) -> str | None:
-        return self.budget.shortened if self.budget else None
-
-    def by_seed(self, method: str, measure: str) -> dict[int, float]:
-        """A property of the method's runs; empty where it was not run or does not apply."""
-        runs = self.methods[method].runs if method in self.methods else []
-        return {run.seed: value for run in runs if (value := getattr(run, measure)) is not None}
-
-    def values(self, method: str, measure: str) -> list[float]:
-        return list(self.by_seed(method, measure).values())
-
-    def compared(self) -> list[str]:
-        """The methods that were run, less the ablations, which have a table of their own."""
-        return papers.in_order(name for name in self.methods if name not in papers.ABLATIONS)
+def _rows(file: Collected) -> Iterator[Row]:
+    for name in in_order(file.methods):
+        method = file.methods[name]
+        labels = {
+            "benchmark": file.benchmark,
+            "setting": setting_name(file),
+            "method": name,
+            "head": str(method.settings.get("head") or "trained"),
+            "told_task": method.told_task,
+            "shortened": file.budget and file.budget.shortened,
+        }
+        for run in method.runs:
+            # Tasks may be uneven, and the field reports accuracy over all test images so far.
+            weights = run.test_examples if file.setting == "class" else None
+            if isinstance(run, RetrainingRun):
+                yield labels | {"seed": run.seed} | _retraining_row(run, weights)
+            elif isinstance(file, Lifelong):
+                yield from (labels | {"seed": run.seed} | r for r in _task_rows(run, weights, file))
 
 
-class Benchmark(Results[LifelongRun]):
-    tasks: int = 0
-    shared_head: bool | None = None
-    classes_per_task: list[int] = []
-    planned: list[str] = []  # the methods that the study lists, run or not
-
-    @model_validator(mode="after")
-    def _has_every_task(self) -> Self:
-        for name, method in self.methods.items():
-            if any(len(run.tasks) != self.tasks for run in method.runs):
-                raise ValueError(f"{name!r} needs one record for each of the {self.tasks} tasks")
-        return self
-
-    def curves(self, method: str, score: Callable[[AfterTask], float]) -> list[list[float]]:
-        """A score after each task, one row for each seed."""
-        return [[score(task) for task in run.tasks] for run in self.methods[method].runs]
+def tidy(files: Iterable[Collected]) -> pd.DataFrame:
+    """One row for each benchmark, method, seed and task, as things stood after that task."""
+    rows = [row for file in files for row in _rows(file)]
+    tasks = max((row["task"] for row in rows), default=0)
+    matrix = list(_accuracy_on([0] * max(tasks, 2)))
+    results = pd.DataFrame(rows, columns=[*KEYS, *MEASURES, *REMARKS, *matrix])
+    return results.astype({"told_task": bool} | dict.fromkeys([*MEASURES, *matrix], float))
 
 
-class Scenario(Results[RetrainingRun]):
-    parts: tuple[str, str] = ("Old data", "New data")
-
-
-@dataclass(frozen=True)
-class Study:
-    benchmarks: list[Benchmark]
-    scenarios: list[Scenario]
-
-    @property
-    def everything(self) -> list[Benchmark | Scenario]:
-        return [*self.benchmarks, *self.scenarios]
-
-    def benchmark(self, name: str) -> Benchmark:
-        """A paper's benchmark: as listed, or one of the study's own in its place, or not run."""
-        found = [b for b in self.benchmarks if b.benchmark == name]
-        if name in papers.STAND_IN_SHARES_HEAD:
-            own = [b for b in self.benchmarks if b.benchmark not in papers.BENCHMARKS]
-            found += [b for b in own if b.shared_head == papers.STAND_IN_SHARES_HEAD[name]]
-        return found[0] if found else Benchmark(benchmark=name)
-
-    def scenario(self, name: str) -> Scenario:
-        """Likewise for a paper's scenario."""
-        found = [s for s in self.scenarios if s.benchmark == name]
-        if name == papers.SCENARIO_WITH_STAND_IN:
-            found += [s for s in self.scenarios if s.benchmark not in papers.SCENARIOS]
-        return found[0] if found else Scenario(benchmark=name)
-
-
-Kind = TypeVar("Kind", Benchmark, Scenario)
-
-
-def _load(kind: type[Kind], folder: Path, name: str) -> Kind:
-    if Path(name).name != name:
-        raise InputError(f"benchmark name {name!r} cannot be used as a file name")
-    path = folder / f"{name}.json"
-    if not path.exists():
-        return kind(benchmark=name)
-    try:
-        results = kind.model_validate_json(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"])) or "content"
-        raise InputError(f"{path}: {place}: {first['msg']}; collect it again") from None
-    if results.benchmark != name:
-        raise InputError(f"{path}: holds the results of {results.benchmark!r}, not {name!r}")
-    return results
-
-
-def load_study(folder: Path, benchmarks: list[str], scenarios: list[str]) -> Study:
-    return Study(
-        [_load(Benchmark, folder, name) for name in benchmarks],
-        [_load(Scenario, folder, name) for name in scenarios],
+def final(results: pd.DataFrame) -> pd.DataFrame:
+    """Each run of one benchmark after its last task, with what was true of it throughout."""
+    run = [results.method, results.seed]
+    throughout = pd.DataFrame(
+        {
+            "keeps_size": results.params <= results.params_first,
+            "keeps_no_examples": results.kept_examples == 0,
+        }
     )
+    ever = pd.DataFrame(
+        {"expands": results.peak_params > results.params_first, "searches": results.children > 0}
+    )
+    last = results.assign(first_task_rebound=results[FIRST_TASK].groupby(run).diff())
+    last = last[last.task == last.task.max()].set_index(["method", "seed"])
+    network_bytes = BYTES_PER_PARAM * last.params
+    last = last.assign(
+        params_last=last.params,
+        adds_less_than_its_base=last.params < 2 * last.params_first,
+        state_ratio=last.state_bytes / network_bytes,
+        bytes_kept=last.state_bytes + network_bytes,
+        compression_change=(results.student - results.teacher).groupby(run).mean(),
+    )
+    return last.join([throughout.groupby(run).all(), ever.groupby(run).any()])
+
+
+def over_seeds(runs: pd.DataFrame) -> pd.DataFrame:
+    """Each method's means, their sample deviations as `<measure>_std`, and its count of seeds."""
+    methods = runs.groupby("method", sort=False)
+    numbers = methods[list(runs.select_dtypes(float))]
+    parts = [
+        methods[["head"]].first(),
+        methods[["keeps_size", "keeps_no_examples"]].all(),
+        methods[["told_task", "expands", "searches"]].any(),
+        methods.size().rename("seeds"),
+        numbers.mean(),
+        numbers.std().add_suffix("_std"),
+    ]
+    return pd.concat(parts, axis="columns")

@@ -1,6 +1,5 @@
-"""A method's look, the same in every figure and study."""
+"""A method's look. That of a known method is the same in every figure and study."""
 
-import zlib
 from typing import Any
 
 # Okabe and Ito's colours with Tol's indigo, wine and olive. No palette keeps 16 hues apart under
@@ -26,6 +25,13 @@ LOOKS = {
     "rec-all": (ORANGE, "p", "--"),
     "rec-plus": (RED, "*", "-"),
     "joint": (BLACK, ".", ":"),
+    "si": (SKY, "s", "-."),
+    "er": (PINK, "o", "--"),
+    "derpp": (WINE, "s", "-"),
+    "icarl": (OLIVE, "^", "--"),
+    "refit": (GREEN, "o", "-."),
+    "ranpac": (INDIGO, "D", "--"),
+    "slca": (ORANGE, "v", ":"),
     "base": (BLACK, "s", ":"),
     "scratch": (GREY, "d", "--"),
     "finetune": (GREY, "x", "-"),
@@ -34,15 +40,18 @@ LOOKS = {
     "boostnet": (ORANGE, "P", "-"),
     "frostnet": (RED, "D", "-"),
 }
-SPARE_COLOURS = (BLACK, ORANGE, SKY, GREEN, BLUE, PINK, INDIGO, WINE, OLIVE)
+SPARE_COLOURS = (BLUE, ORANGE, GREEN, PINK, INDIGO, SKY, WINE, OLIVE, BLACK)
 SPARE_MARKERS = "osD^v<>p"
 
 
-def look(method: str) -> dict[str, Any]:
-    """Line properties. Users' methods are hollow, with a look that depends on their name alone."""
-    turn, index = divmod(zlib.crc32(method.encode()), len(SPARE_COLOURS))
-    spare = (SPARE_COLOURS[index], SPARE_MARKERS[turn % len(SPARE_MARKERS)], "-.")
-    colour, marker, line = LOOKS.get(method, spare)
+def look(method: str, among: list[str]) -> dict[str, Any]:
+    """Line properties. Users' methods are hollow, and take the spare looks in turn."""
+    if method in LOOKS:
+        colour, marker, line = LOOKS[method]
+    else:
+        turn = [name for name in among if name not in LOOKS].index(method)
+        colour, marker = (spare[turn % len(spare)] for spare in (SPARE_COLOURS, SPARE_MARKERS))
+        line = "-."
     return {
         "color": colour,
         "marker": marker,

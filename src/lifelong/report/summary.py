@@ -1,42 +1,34 @@
 """The two files that DVC compares across commits."""
 
-from statistics import fmean, stdev
+from pathlib import Path
+from typing import Any
 
+import pandas as pd
+
+from lifelong.files import write_json, write_text
 from lifelong.report.formats import csv_text
-from lifelong.report.papers import in_order
-from lifelong.report.results import Benchmark, Scenario, Study
+from lifelong.report.study import Benchmark, Study
 
 PLACES = 4
+COUNTS = ["seeds", "params_first", "params_last"]
+SUMMARISED = ["accuracy", "accuracy_std", *COUNTS, "average_incremental_accuracy", "forgetting"]
 
 
-def _method_summary(results: Benchmark | Scenario, method: str) -> dict[str, float]:
-    accuracies = results.values(method, "accuracy")
+def _summary(benchmark: Benchmark) -> dict[str, dict[str, Any]]:
+    methods = benchmark.methods[SUMMARISED].fillna({"accuracy_std": 0}).to_dict("index")
     return {
-        "accuracy": round(fmean(accuracies), PLACES),
-        "accuracy_std": round(stdev(accuracies), PLACES) if accuracies[1:] else 0.0,
-        "seeds": len(accuracies),
-        "params_first": round(fmean(results.values(method, "params_first"))),
-        "params_last": round(fmean(results.values(method, "params_last"))),
-    }
-
-
-def summary(study: Study) -> dict[str, dict[str, dict[str, float]]]:
-    return {
-        results.benchmark: {
-            method: _method_summary(results, method) for method in in_order(results.methods)
+        method: {"setting": benchmark.setting}
+        | {
+            key: round(value, None if key in COUNTS else PLACES)
+            for key, value in measures.items()
+            if pd.notna(value)
         }
-        for results in study.everything
-        if results.methods
+        for method, measures in methods.items()
     }
 
 
-def curves(study: Study) -> str:
-    """Mean accuracy over the tasks seen so far and over seeds, after each task."""
-    rows: list[list[str | float]] = [["benchmark", "method", "series", "task", "accuracy"]]
-    for results in study.benchmarks:
-        for method in in_order(results.methods):
-            names = [results.benchmark, method, f"{results.benchmark}/{method}"]
-            by_seed = results.curves(method, lambda task: fmean(task.accuracy))
-            for number, scores in enumerate(zip(*by_seed, strict=True), 1):
-                rows.append([*names, number, round(fmean(scores), PLACES)])
-    return csv_text(rows)
+def write_summary(study: Study, metrics: Path) -> None:
+    summary = {each.name: _summary(each) for each in study.everything if each.ran}
+    write_json(metrics / "summary.json", summary)
+    points = study.results.groupby(["benchmark", "setting", "method", "task"], sort=False)
+    write_text(metrics / "curves.csv", csv_text(points.accuracy.mean().reset_index(), PLACES))
