@@ -1,9 +1,13 @@
 """Made-up results in the format that the collect stage writes."""
 
+import csv
+import io
 import json
 import random
 
 from lifelong.report import papers
+from lifelong.report.formats import to_csv
+from lifelong.report.study import Study
 
 LIFELONG = [
     *papers.FIGURE_4_METHODS, "ewc-l1", "ewc-l21", "rewc", "lwf", "gem", "pgn", "joint",
@@ -33,16 +37,16 @@ def scoring(*accuracies, first_seed=0, **last_record):
     )
 
 
-def benchmark(name, methods, shared_head=True, shortened=None):
+def benchmark(name, methods, setting="domain", shortened=None, not_run=()):
     tasks = len(next(iter(methods.values()))["runs"][0]["tasks"])
     return {
-        "benchmark": name, "kind": "lifelong", "tasks": tasks, "shared_head": shared_head,
+        "benchmark": name, "kind": "lifelong", "tasks": tasks, "setting": setting,
         "classes_per_task": [10] * tasks, "budget": BUDGET | {"shortened": shortened},
-        "methods": methods,
+        "planned": [*methods, *not_run], "methods": methods,
     }  # fmt: skip
 
 
-def full_benchmark(name, tasks, seeds, shared_head, names=LIFELONG, shortened=None):
+def full_benchmark(name, tasks, seeds, setting, names=LIFELONG, shortened=None):
     rng = random.Random(name)
 
     def run(method_name, seed, decay):
@@ -53,8 +57,10 @@ def full_benchmark(name, tasks, seeds, shared_head, names=LIFELONG, shortened=No
             params = 89610 + grows * t * 3000 * len(method_name)
             after = record(row, params=params, peak_params=params, state_bytes=int(decay * 2e7))
             after["kept_examples"] = 100 * (method_name in ("gem", "joint", "rec-all"))
-            if not shared_head and method_name not in ("den", "pgn"):
+            if setting == "task" and method_name not in ("den", "pgn"):
                 after["accuracy_task_unknown"] = [score / (1 + t / 3) for score in row]
+            if setting == "class":
+                after["accuracy_task_known"] = [score**0.5 for score in row]
             if t == tasks - 1:
                 after["auroc"] = 0.99 - decay
             if t and method_name in CHAINS:
@@ -71,9 +77,9 @@ def full_benchmark(name, tasks, seeds, shared_head, names=LIFELONG, shortened=No
         decay = {"sn": 0.15, "net2net": 0.12, "joint": 0, "rec-plus": 0.002}.get(
             method_name, rng.uniform(0.005, 0.05)
         )
-        told = not shared_head or method_name in ("den", "pgn")
+        told = setting == "task" or method_name in ("den", "pgn")
         methods[method_name] = method([run(method_name, s, decay) for s in range(seeds)], told)
-    return benchmark(name, methods, shared_head, shortened)
+    return benchmark(name, methods, setting, shortened)
 
 
 def full_scenario(name, seeds):
@@ -88,13 +94,21 @@ def full_scenario(name, seeds):
         methods[method_name] = method(runs)
     return {
         "benchmark": name, "kind": "retraining", "parts": ["Classes 0-4", "Classes 5-9"],
-        "budget": BUDGET, "methods": methods,
+        "setting": "class", "planned": list(methods), "budget": BUDGET, "methods": methods,
     }  # fmt: skip
 
 
-def save(root, *results, study="study"):
-    folder = root / "metrics" / study / "runs"
+def save(folder, *results):
     folder.mkdir(parents=True, exist_ok=True)
-    for result in results:
-        (folder / f"{result['benchmark']}.json").write_text(json.dumps(result))
-    return folder
+    paths = [folder / f"{result['benchmark']}.json" for result in results]
+    for path, result in zip(paths, results, strict=True):
+        path.write_text(json.dumps(result))
+    return paths
+
+
+def study_of(folder, *results):
+    return Study.read(save(folder, *results))
+
+
+def csv_rows(table):
+    return list(csv.DictReader(io.StringIO(to_csv(table))))

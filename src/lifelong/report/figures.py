@@ -20,6 +20,7 @@ from lifelong.report.style import look
 
 MOST_CURVES = 8
 LABEL_LENGTH = 19
+ROUND = [1, 2, 5, 10]  # steps between ticks
 FEATURED = (*papers.FIGURE_4_METHODS, papers.OURS)  # these share a benchmark's first panel
 BARS = "Lines are means over seeds, bars ± one deviation."
 MEAN_ACCURACY = "Accuracy on the tasks so far (%)"
@@ -67,7 +68,7 @@ def _scatter(benchmark: Benchmark, x: pd.Series, y: str, x_label: str, y_label: 
 def _label(benchmark: Benchmark, method: str) -> str:
     name = one_line(method)
     short = name if len(name) <= LABEL_LENGTH else f"{name[: LABEL_LENGTH - 7]}…{name[-6:]}"
-    return short + "†" * benchmark.is_helped(method)
+    return short + " (told task)" * benchmark.is_helped(method)
 
 
 def _draw(axes: Axes, plot: Plot, methods: list[str]) -> None:
@@ -85,10 +86,12 @@ def _draw(axes: Axes, plot: Plot, methods: list[str]) -> None:
     # Best first, so that the legend reads in the order of the lines' ends.
     _, lines, labels = zip(*sorted(entries, key=lambda entry: -entry[0]), strict=True)
     axes.legend(lines, labels, loc="upper left", bbox_to_anchor=(1, 1))
-    if any(map(benchmark.is_helped, methods)):
-        axes.text(1.04, 0, "† is told the task", size=8, transform=axes.transAxes)
+    # All of the benchmark's points set the scale, so that its panels compare by eye.
+    bar = plot.points.spread.fillna(0) if are_curves else 0
+    for ends in (plot.points.y - bar, plot.points.y + bar):
+        axes.update_datalim(np.column_stack([plot.points.x, ends]))
     axes.set(xlabel=one_line(plot.x_label), ylabel=one_line(plot.y_label))
-    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=ROUND))
     if plot.in_bytes:
         low, high = plot.points.x.min() / 1.6, plot.points.x.max() * 1.6
         steps = (1,) if high / low > 300 else (1, 3) if high / low > 30 else (1, 2, 5)
@@ -97,11 +100,11 @@ def _draw(axes: Axes, plot: Plot, methods: list[str]) -> None:
         axes.minorticks_off()
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     elif not are_curves:
-        axes.xaxis.set_major_locator(MaxNLocator(5))
+        axes.xaxis.set_major_locator(MaxNLocator(6, steps=ROUND))
     elif len(x) <= 10:
         axes.set_xticks(x)
     else:
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=ROUND))
 
 
 def _figure(name: str, title: str, plots: list[Plot], *notes: str) -> Iterator[Picture]:
@@ -112,14 +115,9 @@ def _figure(name: str, title: str, plots: list[Plot], *notes: str) -> Iterator[P
     shown = list(dict.fromkeys(plot.benchmark for plot, _ in panels))
     sheet = Sheet(title, sum(len(groups) for _, groups in panels), [*notes, *run_notes(shown)])
     for plot, groups in panels:
-        drawn = []
         for number, methods in enumerate(groups, 1):
             part = f" ({number} of {len(groups)})" * (len(groups) > 1)
-            drawn.append(sheet.add_panel((plot.heading or plot.benchmark.subject) + part))
-            _draw(drawn[-1], plot, methods)
-        limits = [limit for axes in drawn for limit in axes.get_ylim()]
-        for axes in drawn:  # one scale, so that a benchmark's panels compare by eye
-            axes.set_ylim(min(limits), max(limits))
+            _draw(sheet.add_panel((plot.heading or plot.benchmark.subject) + part), plot, methods)
     yield sheet.finish(name)
 
 
@@ -179,7 +177,7 @@ def _heat_maps(benchmark: Benchmark) -> Picture:
     note = (
         f"In each tile, rows are the network after task 1 (top) to {tasks}, and columns the task "
         "tested, from 1 (left). Means over seeds."
-    ) + " † is told the task." * any(map(benchmark.is_helped, benchmark.ran))
+    )
     notes = [note, *run_notes([benchmark])]
     sheet = Sheet("Task-by-task accuracy", 1, notes, plot=(1.3 * across + 0.4, 1.3 * down))
     axes = sheet.add_panel(benchmark.subject)

@@ -120,11 +120,13 @@ def _row(source: str, claim: Claim, on: Benchmark, pairs: Pairs) -> dict[str, An
 
 
 def _tested_on(study: Study, claim: Claim) -> Iterator[Benchmark]:
-    """Where the study lists both sides of at least one of the claim's comparisons."""
+    """Where the study lists all of the claim's winners, and at least one of its rivals."""
     for on in dict.fromkeys(filter(None, map(study.in_place_of, claim.where))):
-        # A claim that no run can test is kept on record, though only beside REC itself.
-        pairs = claim.pairs or [("rec", "")] * (on.name in claim.where)
-        if any({winner, rival} <= {"", *on.listed} for winner, rival in pairs):
+        listed = {"", *on.listed}
+        if not claim.pairs:  # no run can test it; it is kept on record beside the paper's own
+            if on.name in claim.where and "rec" in listed:
+                yield on
+        elif listed.issuperset(claim.winners.split()) and any(r in listed for _, r in claim.pairs):
             yield on
 
 

@@ -1,26 +1,38 @@
 """A DataFrame with a title and notes, as Markdown, CSV and LaTeX with all text escaped."""
 
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import jinja2
 import pandas as pd
 
 from lifelong.report.columns import COLUMNS, TICK, Column
 from lifelong.text import csv_cell
 
 LONG_TEXT = 36  # characters; a column with longer cells wraps
-LATEX_ROWS_PER_PAGE = 30
+LATEX_LINES_PER_PAGE = 32
 LATEX_UPRIGHT_WIDTH = 120  # characters; a wider table would shrink past reading
-LATEX_WRAPS_AT = {"number": 20, "text": 12, "long": 20}  # characters
+LATEX_WRAPS_AT = {"number": 20, "text": 15, "long": 20}  # characters
 LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {character: f"{{{character}}}" for character in "[]*`"}  # or `\\` takes them as arguments
     | {character: f"${character}$" for character in "<>|"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"±": r"$\pm$", "−": "$-$", "×": r"$\times$", "→": r"$\to$", TICK: r"$\surd$"}
+)
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("lifelong.report"),
+    autoescape=jinja2.select_autoescape(["html"]),
+    undefined=jinja2.StrictUndefined,
+    variable_start_string="<<",  # LaTeX is full of braces
+    variable_end_string=">>",
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
 )
 
 
@@ -52,9 +64,7 @@ class Table:
     notes: list[str]
     number: str = ""  # such as "Table 2"; LaTeX does its own numbering
     columns: Mapping[str, Column] = field(default_factory=dict)  # in place of those in COLUMNS
-    constants: Mapping[str, str] = field(
-        default_factory=dict
-    )  # columns for CSV, which has no notes
+    constants: Mapping[str, str] = field(default_factory=dict)  # CSV has no title to say these
 
     @property
     def title(self) -> str:
@@ -129,14 +139,12 @@ def _latex_width(cells: pd.Series, kind: str) -> int:
 
 
 def to_latex(table: Table) -> str:
-    from lifelong.report.templates import fill  # the summary has no need of Jinja
-
     widths = list(map(_latex_width, (cells for _, cells in table.text.items()), table.kinds))
     rows = [table.text.columns, *table.text.to_numpy()]
     header, *body = (" & ".join(cell.translate(LATEX) for cell in row) for row in rows)
-    return fill(
-        "table.tex",
-        sideways=len(body) > LATEX_ROWS_PER_PAGE or sum(widths) > LATEX_UPRIGHT_WIDTH,
+    lines = sum(max(math.ceil(len(c) / w) for c, w in zip(r, widths, strict=True)) for r in rows)
+    return TEMPLATES.get_template("table.tex").render(
+        sideways=lines > LATEX_LINES_PER_PAGE or sum(widths) > LATEX_UPRIGHT_WIDTH,
         columns=list(zip(table.kinds, widths, strict=True)),
         total_width=sum(widths),
         caption=one_line(table.caption).translate(LATEX),

@@ -11,7 +11,6 @@ from lifelong.report.overview import what_reproduced, winners_table
 from lifelong.report.provenance import provenance_table
 from lifelong.report.study import Study
 from lifelong.report.tables import benchmark_tables, paper_tables
-from lifelong.report.templates import fill
 
 
 def _with_rows(*tables: formats.Table) -> list[formats.Table]:
@@ -27,14 +26,14 @@ def write_report(title: str, study: Study, metrics: Path, plots: Path) -> None:
         "Provenance": _with_rows(provenance_table(study)),
     }
     pictures = draw_figures(study)
-    page = fill(
-        "report.html",
+    page = formats.TEMPLATES.get_template("report.html").render(
         title=title,
         winners=winners[0] if winners else None,
         not_run=study.not_run,
         reproduced=what_reproduced(claims),
         pictures=pictures,
         base64=b64encode,
+        zip=zip,
         sections={heading: tables for heading, tables in sections.items() if tables},
     )
 

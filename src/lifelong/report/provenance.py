@@ -26,7 +26,10 @@ def _epoch_settings(settings: dict[str, Any], prefix: str = "") -> Iterator[str]
 
 
 def _row(benchmark: Benchmark, name: str) -> dict[str, Any]:
-    method, budget = benchmark.file.methods[name], benchmark.file.budget
+    method, spent = benchmark.file.methods[name], ""
+    if budget := benchmark.file.budget:
+        spent = f"{budget.optimizer}, {budget.epochs:g} epochs, batch {budget.batch}, "
+        spent += f"{budget.train_examples:,} examples"
     return {
         "Benchmark": benchmark.name,
         "Setting": benchmark.setting,
@@ -34,10 +37,7 @@ def _row(benchmark: Benchmark, name: str) -> dict[str, Any]:
         "told_task": method.told_task,
         "seeds": len(method.runs),
         "Seed values": ", ".join(str(run.seed) for run in method.runs),
-        "Budget": f"{budget.optimizer}, {budget.epochs:g} epochs, batch {budget.batch}, "
-        f"{budget.train_examples:,} examples"
-        if budget
-        else "",
+        "Budget": spent,
         "Methods' own epochs": ", ".join(_epoch_settings(method.settings)),
         "Shortened": benchmark.shortened or "no",
         **{heading: method.machine.get(key, "") for key, heading in MACHINE.items()},

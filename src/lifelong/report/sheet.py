@@ -27,12 +27,12 @@ STYLE: dict[Any, Any] = {
     "grid.color": "#e8e8e8",
     "legend.frameon": False,
     "legend.fontsize": 8,
-    "legend.handlelength": 3,
+    "legend.handlelength": 2.6,
     "pdf.fonttype": 42,
 }
 DPI = 105
 # Inches. Placing the axes by hand is several times faster than a layout engine.
-LEFT, PLOT_WIDTH, LEGEND_WIDTH, ABOVE, PLOT_HEIGHT, BELOW = 0.65, 3.5, 2.5, 0.35, 2.4, 0.55
+LEFT, PLOT_WIDTH, LEGEND_WIDTH, ABOVE, PLOT_HEIGHT, BELOW = 0.65, 3.5, 2.4, 0.35, 2.4, 0.55
 TITLE_LINE, NOTE_LINE = 0.2, 0.14
 
 

@@ -36,8 +36,8 @@ class Benchmark:
 
     def by_seed(self, method: str, measure: str) -> dict[int, float]:
         """Empty where the method was not run, or the measure does not apply."""
-        scores = self.runs[measure].dropna().items()
-        return {seed: score for (name, seed), score in scores if name == method}
+        scores = self.runs[measure].items()
+        return {seed: score for (name, seed), score in scores if name == method and pd.notna(score)}
 
     def is_helped(self, method: str) -> bool:
         """Whether it is told the task in a setting where the others are not."""

@@ -17,7 +17,7 @@ UNSURE, UNTESTED = "cannot tell", "not tested"
 def tally(verdicts: Iterable[str]) -> str:
     counts = Counter(verdicts)
     order = (HOLDS, NOT_REPRODUCED, FAILS, UNSURE, UNTESTED)
-    return "; ".join(f"{verdict}, {counts[verdict]}" for verdict in order if counts[verdict])
+    return ", ".join(f"{verdict} ({counts[verdict]})" for verdict in order if counts[verdict])
 
 
 @dataclass(frozen=True)
