@@ -1,86 +1,15 @@
-"""Grid-search methods on a benchmark's validation examples. Not part of `dvc repro`."""
+"""`python -m stages.tune STUDY ...`: tuning in `quick`, or in a study under studies/."""
 
-import argparse
-import csv
+import os
+import runpy
+import sys
 from pathlib import Path
-from typing import Any
 
-import yaml
+HERE = Path(__file__).resolve().parent
+STUDIES = {"quick": HERE.parent} | {path.name: path for path in HERE.parent.glob("studies/*/")}
 
-from lifelong.errors import InputError
-from lifelong.files import replacing
-from lifelong.settings import Count, Settings
-from lifelong.study.lists import parse, read_yaml
-from lifelong.study.workspace import Workspace
-from lifelong.tuning import Point, Tuner, points
-from stages import run
-
-GRIDS = Path("tuning.yaml")
-
-
-class Search(Settings):
-    trials: Count = 8
-    grids: dict[str, dict[str, list[Any]]] = {}
-
-
-def axis(text: str) -> tuple[str, list[Any]]:
-    key, values = text.split("=")
-    return key, yaml.safe_load(f"[{values}]")
-
-
-def write_trials(path: Path, trials: list[tuple[Point, float]]) -> None:
-    with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
-        table = csv.writer(file, lineterminator="\n")
-        table.writerow([*trials[0][0], "validation_accuracy"])
-        table.writerows([*point.values(), round(score, 4)] for point, score in trials)
-
-
-def main(*arguments: str) -> None:
-    parser = argparse.ArgumentParser("python -m stages.tune", description=__doc__)
-    parser.add_argument("study", help="quick or paper")
-    parser.add_argument("benchmark")
-    parser.add_argument("methods", nargs="*", help=f"by default, all that have a grid in {GRIDS}")
-    parser.add_argument(
-        "--grid",
-        type=axis,
-        action="append",
-        metavar="KEY=A,B",
-        help=f"an axis, in place of the grids in {GRIDS}",
-    )
-    parser.add_argument("--seeds", type=int, default=1, help="average over so many (default: 1)")
-    options = parser.parse_args(arguments)
-    benchmark, space = options.benchmark, Workspace(options.study, options.benchmark)
-    searches = read_yaml(GRIDS) if GRIDS.exists() else {}
-    search = parse(Search, searches.get(benchmark, {}), str(GRIDS), benchmark)
-
-    if not 1 <= options.seeds <= len(space.setup.seeds):
-        raise InputError(
-            f"--seeds must be 1 to {len(space.setup.seeds)}, as {benchmark} has no more"
-        )
-
-    tried = {}
-    for method in options.methods or search.grids:
-        if not (grid := dict(options.grid or search.grids.get(method, {}))):
-            raise InputError(
-                f"{GRIDS} has no grid for {benchmark}.{method}: add one, or use --grid"
-            )
-        tried[method] = points(grid, search.trials)
-        for point in tried[method]:
-            space.params.method(benchmark, method, point)  # a bad value fails before any training
-    if not tried:
-        raise InputError(f"{GRIDS} has no grids for {benchmark}: name a method and use --grid")
-
-    tuner = Tuner(space, options.seeds)
-    for method, own in tried.items():
-        trials = tuner.trials(method, own)
-        path = Path("metrics/tuning", benchmark, f"{method}.csv")
-        write_trials(path, trials)
-        print(
-            f"# validation accuracy {trials[0][1]:.4f}, the best of {len(trials)} trials in {path}"
-        )
-        for key, value in trials[0][0].items():
-            if any(point[key] != value for point in own):
-                print(f"settings.{benchmark}.{method}.{key}: {value}", flush=True)
-
-
-run(main)
+if len(sys.argv) < 2 or sys.argv[1] not in STUDIES:
+    sys.exit(f"usage: python -m stages.tune {{{','.join(sorted(STUDIES))}}} BENCHMARK ...")
+os.chdir(STUDIES[sys.argv[1]])
+sys.argv[1] = "tune"
+runpy.run_path(str(HERE / "__main__.py"))

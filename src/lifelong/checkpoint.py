@@ -11,12 +11,14 @@ from torch import Tensor
 
 from lifelong.errors import InputError
 from lifelong.files import replacing
+from lifelong.migrations import from_format_1
 
-FORMAT = 1
+FORMAT = 2
 # A single metadata key, since safetensors writes several in no fixed order.
 KEY = "lifelong"
 
 Tensors = dict[str, Tensor]
+Saved = tuple[Tensors, dict[str, Any]]  # tensors and their description
 
 
 def save(path: Path, tensors: Mapping[str, Tensor], description: Mapping[str, Any]) -> None:
@@ -31,7 +33,8 @@ def save(path: Path, tensors: Mapping[str, Tensor], description: Mapping[str, An
             raise InputError(f"{path} cannot be written: {error}") from error
 
 
-def load(path: Path, device: str = "cpu") -> tuple[Tensors, dict[str, Any]]:
+def load(path: Path) -> Saved:
+    """In the present format, whichever it was written in."""
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     try:
@@ -43,11 +46,12 @@ def load(path: Path, device: str = "cpu") -> tuple[Tensors, dict[str, Any]]:
                     f" reads up to format {FORMAT}; upgrade lifelong"
                 )
             names = file.keys()
-            tensors = {name: file.get_tensor(name).to(device, copy=True) for name in names}
-            return tensors, header["description"]
+            tensors = {name: file.get_tensor(name).clone() for name in names}
+        saved = tensors, header["description"]
+        return from_format_1(*saved) if header["format"] == 1 else saved
     except SafetensorError as error:
         raise InputError(f"{path}: cut short or not a safetensors file ({error})") from error
-    except (KeyError, TypeError, json.JSONDecodeError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{path}: not a file that lifelong wrote") from error
 
 
@@ -59,3 +63,13 @@ def part(prefix: str, tensors: Mapping[str, Tensor]) -> Tensors:
     """The inverse of `nest`."""
     start = f"{prefix}/"
     return {name.removeprefix(start): t for name, t in tensors.items() if name.startswith(start)}
+
+
+def by_seed(each: Mapping[int, Saved]) -> Saved:
+    """The pipeline keeps all seeds of a stage in one file."""
+    tensors = {n: t for seed, own in each.items() for n, t in nest(str(seed), own[0]).items()}
+    return tensors, {str(seed): own[1] for seed, own in each.items()}
+
+
+def of_seed(saved: Saved, seed: int) -> Saved:
+    return part(str(seed), saved[0]), saved[1][str(seed)]

@@ -8,10 +8,12 @@ import os
 import sys
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import date
 from pathlib import Path
-from typing import Any, NoReturn, get_args
+from typing import Any, NoReturn
 
-from lifelong.classifier.options import DEFAULT_BACKBONE, SIDES, Method
+from lifelong.classifier.options import DEFAULT_BACKBONE, METHODS, RETRAINING, SIDES
 from lifelong.classifier.scores import printable
 from lifelong.errors import InputError
 
@@ -27,6 +29,16 @@ def _file_name(text: str) -> Path:
     return Path(text)
 
 
+def _setting(text: str) -> tuple[str, Any]:
+    import yaml
+
+    key, is_pair, value = text.partition("=")
+    with suppress(yaml.YAMLError):
+        if is_pair and not isinstance(typed := yaml.safe_load(value), date):
+            return key.strip(), typed
+    raise argparse.ArgumentTypeError(f"expected KEY=VALUE, not {text}")
+
+
 def parser() -> Parser:
     about = "Update an image classifier with new images, without forgetting and without growing."
     top = Parser(prog="lifelong", description=about)
@@ -35,7 +47,16 @@ def parser() -> Parser:
     def command(name: str, summary: str, takes_model: bool = True) -> Parser:
         own = commands.add_parser(name, help=summary, description=summary)
         if takes_model:
-            own.add_argument("model", type=Path, help="a file that `lifelong learn` wrote")
+            own.add_argument("model", type=Path, help="from `lifelong learn` or the pipeline")
+            own.add_argument(
+                "--task", type=int, metavar="N", help="if it was trained with the task known"
+            )
+            own.add_argument(
+                "--seed", type=int, help="which of a pipeline file's (default: the lowest)"
+            )
+            own.add_argument(
+                "--backbone", metavar="MODULE:FUNCTION", help="if it is on your own module"
+            )
         return own
 
     output: dict[str, Any] = {"type": _file_name, "required": True, "metavar": "FILE"}
@@ -47,7 +68,8 @@ def parser() -> Parser:
     add("--from", dest="model", type=Path, metavar="FILE", help="go on from this model")
     add(
         "--backbone",
-        help=f"{', '.join(SIDES)}, a timm model or a weights file (default: {DEFAULT_BACKBONE})",
+        help=f"{', '.join(SIDES)}, a timm model, a weights file or MODULE:FUNCTION"
+        f" (default: {DEFAULT_BACKBONE})",
     )
     add("--architecture", metavar="NAME", help="the timm model that a weights file belongs to")
     add("--size", type=int, metavar="PIXELS", help="side of the input (default: the backbone's)")
@@ -61,12 +83,19 @@ def parser() -> Parser:
     )
     add(
         "--method",
-        choices=get_args(Method),
-        default="refit",
-        help="refit (the default) needs no old images; the others train the network and need --old",
+        choices=METHODS,
+        help=f"default: refit, or the one that --from used; {' and '.join(RETRAINING)} need --old",
+    )
+    add(
+        "--set",
+        type=_setting,
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="a setting of the method, such as strength=10 or training.batch=16; may be repeated",
     )
     add("--check", type=Path, metavar="DIR", help="print accuracy per class before and after")
-    add("--epochs", type=float, help="for frostnet, boostnet and a new built-in backbone")
+    add("--epochs", type=float, help="for whatever trains in this update")
     add("--rate", type=float, help="Adam's learning rate for the same")
     add("--seed", type=int, default=0, help="the same images and seed give the same file")
 
@@ -83,6 +112,22 @@ def parser() -> Parser:
 
     add = command("init", "start a DVC study of your own", takes_model=False).add_argument
     add("study", type=Path, help="a new or empty folder")
+    add(
+        "--folders",
+        type=Path,
+        nargs="+",
+        default=[],
+        metavar="DIR",
+        help="one for each task, or one to deal into tasks (default: a sample of digits)",
+    )
+    add("--backbone", help="as for learn (default: the same, and mlp for the digits)")
+    add("--tasks", type=int, metavar="N", help="how many to deal the classes into")
+    add("--size", type=int, metavar="PIXELS", help="side of the input (default: the backbone's)")
+
+    add = command(
+        "sync", "write a study's dvc.yaml from its params.yaml", takes_model=False
+    ).add_argument
+    add("study", type=Path, nargs="?", default=Path(), help="its folder (default: this one)")
     return top
 
 
@@ -110,13 +155,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _run(given: argparse.Namespace) -> None:
     if given.command == "init":
-        from lifelong.scaffold import create_study
+        from lifelong.study.scaffold import create_study
 
-        create_study(given.study)
+        create_study(given.study, given.folders, given.backbone, given.tasks, given.size)
         print(printable(f"wrote {given.study}; run `dvc repro` there, and edit its params.yaml"))
         return
-    if given.command == "learn" and given.method != "refit" and not given.old:
+    if given.command == "sync":
+        from lifelong.study.pipeline import sync
+
+        sync(given.study)
+        print(printable(f"wrote {given.study / 'dvc.yaml'}"))
+        return
+    if given.command == "learn" and given.method in RETRAINING and not given.old:
         raise InputError(f"--method {given.method} needs old images; give --old DIR")
+    if ":" in (given.backbone or ""):
+        sys.path.append(str(Path.cwd()))  # where `python` would look for the user's module
     if "output" in given:
         _check_output(given.output, [given.model, getattr(given, "backbone", None)], given.force)
     from lifelong.classifier import commands

@@ -9,6 +9,8 @@ from lifelong.classifier.api import Classifier
 from lifelong.classifier.scores import printable, table
 from lifelong.data.sources.folders import list_classes
 from lifelong.errors import InputError
+from lifelong.nets.backbones import is_factory
+from lifelong.nets.modules import from_factory
 from lifelong.text import csv_cell
 
 NAMES_SHOWN = 10
@@ -21,7 +23,7 @@ def learn(given: Namespace) -> None:
     known = len(classifier.classes)
     scores = {"before": classifier.evaluate(given.check)} if given.check and known else {}
     options = {name: getattr(given, name) for name in ("old", "method", "epochs", "rate", "seed")}
-    classifier.learn(given.folder, **options).save(given.output)
+    classifier.learn(given.folder, settings=dict(given.set), **options).save(given.output)
     new = classifier.classes[known:]
     names = ": " * bool(new) + ", ".join(new[:NAMES_SHOWN]) + ", ..." * (len(new) > NAMES_SHOWN)
     print(printable(f"wrote {given.output} with {known} known classes and {len(new)} new{names}"))
@@ -34,12 +36,12 @@ def learn(given: Namespace) -> None:
 
 
 def evaluate(given: Namespace) -> None:
-    scores = Classifier.load(given.model).evaluate(given.folder)
+    scores = _opened(given, given.seed).evaluate(given.folder, given.task)
     print(json.dumps(scores.as_json(), indent=2) if given.json else table({"accuracy": scores}))
 
 
 def predict(given: Namespace) -> None:
-    predictions = Classifier.load(given.model).predict(*given.images)
+    predictions = _opened(given, given.seed).predict(*given.images, task=given.task)
     rows = [(csv_cell(str(p.path)), csv_cell(p.label), f"{p.confidence:.4f}") for p in predictions]
     # Python 3.11's writer quotes a carriage return only if its own lines end in one.
     has_return = any("\r" in cell for row in rows for cell in row)
@@ -48,8 +50,14 @@ def predict(given: Namespace) -> None:
 
 
 def export(given: Namespace) -> None:
-    Classifier.load(given.model).export(given.output)
+    _opened(given, given.seed).export(given.output, given.task)
     print(printable(f"wrote {given.output}"))
+
+
+def _opened(given: Namespace, seed: int | None = None) -> Classifier:
+    """With the module of the function that the user names, if any; a file's own is never run."""
+    module = from_factory(given.backbone) if is_factory(given.backbone or "") else None
+    return Classifier.load(given.model, module, seed=seed)
 
 
 def _starting_point(given: Namespace) -> Classifier:
@@ -57,10 +65,10 @@ def _starting_point(given: Namespace) -> Classifier:
     if not given.model:
         how = {"shape": shape, "architecture": given.architecture, "seed": given.seed}
         return Classifier.new(given.backbone, **how)
-    classifier = Classifier.load(given.model)
+    classifier = _opened(given)
     spec = classifier.model.spec
     names = {given.backbone, given.architecture} - {None, spec.name}
-    if names or shape not in (None, spec.shape):
+    if (names and spec.kind != "module") or shape not in (None, spec.shape):
         raise InputError(
             f"{given.model} is built on {spec.name} at {spec.shape[-1]} pixels, which cannot"
             " change; leave out --backbone, --architecture and --size"

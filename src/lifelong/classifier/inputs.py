@@ -1,20 +1,19 @@
 """Folders and tensors as examples; image files are decoded only as they are needed."""
 
-import math
 import os
 import unicodedata
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
 
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
-from lifelong.data.examples import Batch, Examples
+from lifelong.data import lazy
+from lifelong.data.examples import Examples
+from lifelong.data.image_files import image_files
 from lifelong.data.sources.folders import list_classes
-from lifelong.data.sources.images import Shape, read_images
+from lifelong.data.sources.images import Shape
 from lifelong.data.sources.source import in_content_order
 from lifelong.errors import InputError
 
@@ -22,25 +21,6 @@ AnyPath = str | os.PathLike[str]
 Labels = Tensor | Sequence[str] | Sequence[int]
 Data = AnyPath | tuple[Tensor, Labels]  # a folder of class folders, or inputs with their labels
 Items = Tensor | list[Path]
-
-HELD_BYTES = 2**28  # a folder with more pixels than this is read again for every pass
-CHUNK_VALUES, CHUNK_EXAMPLES = 2**25, 2048
-
-
-@dataclass(frozen=True, eq=False)
-class Files(Examples):
-    """Examples that stay on disk. `images` is one blank, which gives the shape and the device."""
-
-    paths: Sequence[Path] = ()
-
-    def __getitem__(self, rows: Tensor | slice) -> Examples:
-        places = range(len(self))[rows] if isinstance(rows, slice) else rows.tolist()
-        paths = [self.paths[place] for place in places]
-        pixels = read_images(paths, cast(Shape, tuple(self.images.shape[1:])))
-        return Examples(torch.from_numpy(pixels).to(self.device), self.labels[rows])
-
-    def batch(self, index: Tensor, noise: Tensor | None = None) -> Batch:
-        return replace(next(self[index].batches(len(index))), index=index)
 
 
 def listed(data: Data) -> tuple[Items, list[str]]:
@@ -85,8 +65,7 @@ def as_examples(
     if isinstance(items, list):
         if len(shape) != 3 or shape[0] not in (1, 3):
             raise InputError(f"the model takes inputs of shape {shape}, which are not images")
-        blank = torch.zeros(1, *shape, dtype=torch.uint8, device=device)
-        return Files(blank, labels.to(device), paths=items)
+        return Examples(image_files(items, cast(Shape, shape)).to(device), labels.to(device))
     if items.shape[1:] != shape or not len(items):
         raise InputError(f"the model takes a batch of {shape} inputs, not {tuple(items.shape)}")
     inputs = items.detach() if items.dtype == torch.uint8 else items.detach().float()
@@ -95,32 +74,25 @@ def as_examples(
     return Examples(inputs.to(device), labels.to(device))
 
 
-def joined(parts: Sequence[Examples]) -> Examples:
-    """One part after the other, and in memory if they fit."""
-    labels, first = torch.cat([part.labels for part in parts]), parts[0]
-    files = [part for part in parts if isinstance(part, Files)]
-    if len(files) == len(parts) and len(labels) * first.images.numel() > HELD_BYTES:
-        return Files(first.images, labels, paths=[path for part in files for path in part.paths])
-    held = [_loaded(part) if isinstance(part, Files) else part for part in parts]
-    if len(held) == 1:
-        return held[0]
-    alike = len({part.images.dtype for part in held}) == 1
-    images = [part.images if alike else next(part.batches(len(part))).inputs for part in held]
-    return Examples(torch.cat(images), torch.cat([part.labels for part in held]))
+def labelled(
+    parts: Sequence[tuple[Items, list[str]]],
+    classes: list[str],
+    shape: tuple[int, ...],
+    device: torch.device,
+) -> list[Examples]:
+    """Each part of `listed`, and in memory if all fit."""
+    places = {name: place for place, name in enumerate(classes)}
+    each = [
+        as_examples(items, torch.tensor([places[name] for name in names]), shape, device)
+        for items, names in parts
+    ]
+    if sum(part.images.nbytes for part in each if not part.in_memory) > lazy.HELD_BYTES:
+        return each
+    return [part if part.in_memory else _loaded(part) for part in each]
 
 
-def in_chunks(examples: Examples, rows: Tensor) -> Iterator[tuple[Tensor, Examples]]:
-    """Those rows, a bounded number at a time."""
-    size = min(CHUNK_EXAMPLES, math.ceil(CHUNK_VALUES / examples.images[0].numel()))
-    with tqdm(total=len(rows), unit="image", delay=2, leave=False, disable=None) as progress:
-        for chunk in rows.split(size) if len(rows) else ():
-            yield chunk, examples[chunk.to(examples.device)]
-            progress.update(len(chunk))
-
-
-def _loaded(files: Files) -> Examples:
+def _loaded(files: Examples) -> Examples:
     """In an order that file names have no part in."""
-    pixels = files[:].images.cpu().numpy()
-    arrays = in_content_order(pixels, files.labels.cpu().numpy())
+    arrays = in_content_order(lazy.load(files.images).cpu().numpy(), files.labels.cpu().numpy())
     images, labels = (torch.from_numpy(array).to(files.device) for array in arrays)
     return Examples(images, labels)

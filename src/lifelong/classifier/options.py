@@ -1,7 +1,7 @@
 """The choices that the command line shows before torch is loaded."""
 
-from typing import Literal
-
-Method = Literal["refit", "frostnet", "boostnet"]
+# They need no task label. The last two need old images.
+METHODS = ("refit", "ewc", "mwc", "lwf", "rewc", "rec", "rec-plus", "frostnet", "boostnet")
+RETRAINING = METHODS[-2:]
 DEFAULT_BACKBONE = "vit_tiny_patch16_224.augreg_in21k_ft_in1k"
 SIDES = {"mlp": 16, "lenet": 28, "alexnet": 32}  # in pixels, of the built-in backbones' inputs

@@ -6,21 +6,24 @@ from typing import Literal
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from lifelong.checkpoint import Tensors, nest, part
 from lifelong.data.examples import Examples
 from lifelong.importance.diagonal import mean_size
-from lifelong.importance.signals import Probe, fisher_probe, signals
-from lifelong.nets.network import count_parameters, weights_of
+from lifelong.importance.signals import Probe, Signals, fisher_probe
+from lifelong.nets.network import count_parameters, trainable, weights_of
 from lifelong.settings import Count, Settings
-from lifelong.training.penalty import Penalty, turn
+from lifelong.training.device import precision
+from lifelong.training.penalty import Penalty, rotate
 
 LARGEST_FACTOR = 7  # times the network's parameters; keeps a memory under ten times its bytes
+# channels: R-EWC's, which rotates a conv's channels but not its kernel
+Basis = Literal["diagonal", "channels", "kronecker"]
 
 
 class Importance(Settings):
-    # channels: R-EWC's, which turns a conv's channels but not its kernel
-    basis: Literal["diagonal", "channels", "kronecker"] = "diagonal"
+    basis: Basis = "diagonal"
     examples: Count | None = None  # a sample of this size stands for a task
 
 
@@ -37,24 +40,42 @@ class Memory:
 
     def updated(self, net: nn.Module, examples: Examples, how: Importance, seed: int) -> "Memory":
         """This memory with one more task in it."""
-        examples = examples.sample(how.examples, seed)
-        probe = fisher_probe(seed, examples.device)
+        if not trainable(net):
+            return self
         bases: dict[str, list[Tensor]] = {}
         eigenvalues: dict[str, list[Tensor]] = {}
-        if how.basis != "diagonal":
-            largest = (
-                LARGEST_FACTOR * count_parameters(net) if how.basis == "kronecker" else math.inf
-            )
-            for layer, factors in _factors(net, examples, probe, largest).items():
+        past, probe = self.grown(net), fisher_probe(seed, examples.device)
+        largest = LARGEST_FACTOR * count_parameters(net) if how.basis == "kronecker" else math.inf
+        with precision(examples.device):
+            signals = Signals(net, examples.sample(how.examples, seed))
+            each = {} if how.basis == "diagonal" else _factors(signals, probe, largest)
+            for layer, factors in each.items():
                 if how.basis == "channels" and len(factors) == 3:
                     factors[2] = factors[2].diag().diag()
-                eigenvalues[layer], bases[layer] = self._decompose(layer, factors)
-        new, old = mean_size(net, examples, probe, torch.square, bases), self.in_bases(bases)
-        diagonal = {name: values + old.get(name, 0) for name, values in new.items()}
+                eigenvalues[layer], bases[layer] = past._decompose(layer, factors)
+            new = mean_size(signals, probe, torch.square, bases)
+            return Memory(added(past.in_bases(bases), new), bases, eigenvalues)
+
+    def grown(self, net: nn.Module) -> "Memory":
+        """With the rows that the head has gained, which no past task needs."""
+        diagonal, bases, eigenvalues = dict(self.diagonal), dict(self.bases), dict(self.eigenvalues)
+        for name, parameter in net.named_parameters():
+            if name not in diagonal or diagonal[name].shape == parameter.shape:
+                continue
+            more, layer = len(parameter) - len(diagonal[name]), name.removesuffix(".weight")
+            diagonal[name] = F.pad(diagonal[name], (0, 0) * (parameter.dim() - 1) + (0, more))
+            if layer in bases:
+                outputs, *inputs = bases[layer]
+                identity = torch.eye(more, device=outputs.device)
+                bases[layer] = [torch.block_diag(outputs, identity), *inputs]
+                eigenvalues[layer] = [
+                    F.pad(eigenvalues[layer][0], (0, more)),
+                    *eigenvalues[layer][1:],
+                ]
         return Memory(diagonal, bases, eigenvalues)
 
     def in_bases(self, bases: dict[str, list[Tensor]]) -> Tensors:
-        """The diagonal of the same matrix in other bases; a layer without is not turned."""
+        """The diagonal of the same matrix in other bases; a layer without is not rotated."""
         moved = dict(self.diagonal)
         targets = self._by_parameter(bases)
         for name, old in self._by_parameter(self.bases).items():
@@ -64,13 +85,14 @@ class Memory:
                 else [b.T for b in old]
             )
             values, squares = moved[name][None], [change.square()[None] for change in changes]
-            moved[name] = turn(values, squares, values.new_empty(values.shape))[0]
+            moved[name] = rotate(values, squares, values.new_empty(values.shape))[0]
         return moved
 
     def penalty(self, net: nn.Module, strength: float, l1: float = 0, l21: float = 0) -> Penalty:
         """Anchored at the network's present weights."""
-        bases = self._by_parameter(self.bases)
-        return Penalty(weights_of(net), self.diagonal, strength, l1, l21, bases)
+        own = self.grown(net)
+        bases = own._by_parameter(own.bases)
+        return Penalty(weights_of(net), own.diagonal, strength, l1, l21, bases)
 
     def tensors(self) -> Tensors:
         tensors = nest("diagonal", self.diagonal)
@@ -103,16 +125,18 @@ class Memory:
         return [p[0].float() for p in pairs], [p[1].float().contiguous() for p in pairs]
 
 
-def _factors(
-    net: nn.Module, examples: Examples, probe: Probe, largest: float
-) -> dict[str, list[Tensor]]:
+def added(old: Tensors, new: Tensors) -> Tensors:
+    return old | {name: values + old.get(name, 0) for name, values in new.items()}
+
+
+def _factors(signals: Signals, probe: Probe, largest: float) -> dict[str, list[Tensor]]:
     """Second moments along each axis of each layer's weight.
 
     A conv's input factor is kept as its two partial traces, channels ⊗ kernel: whole, that of a
     5×5 conv on 256 channels would take 160 MB. So is any other with over `largest` entries.
     """
     totals: dict[str, list[Tensor]] = {}
-    for _, _, layers in signals(net, examples, probe):
+    for _, _, layers in signals.batches(probe):
         for layer, signal in layers.items():
             if signal.elementwise:
                 continue
@@ -123,4 +147,6 @@ def _factors(
             rows = [axis.flatten(0, -2) for axis in (signal.errors, *inputs)]
             so_far = totals.get(layer) or [own.new_zeros(()) for own in rows]
             totals[layer] = [own.T @ own + total for own, total in zip(rows, so_far, strict=True)]
-    return {layer: [total / len(examples) for total in own] for layer, own in totals.items()}
+    return {
+        layer: [total / len(signals.examples) for total in own] for layer, own in totals.items()
+    }

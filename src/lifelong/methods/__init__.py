@@ -1,21 +1,41 @@
-"""Lifelong methods, one file each, found by name."""
+"""Methods, one file each, found by name. A variant that differs in settings only is a preset."""
 
 import pkgutil
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from lifelong.errors import InputError
 
 if TYPE_CHECKING:
     from lifelong.methods.base import Method
 
+# The method's file, and the settings that make the variant.
+PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
+    "base": ("unchanged", {}),
+    "finetune": ("sn", {}),
+    "rewc": ("ewc", {"basis": "channels"}),
+    "ewc-l1": ("mwc", {"l21": 0}),
+    "ewc-l21": ("mwc", {"l1": 0}),
+    "mwc-long": ("mwc", {"epoch_factor": 3}),
+    "rec-all": ("rec", {"expand.reward": "all"}),
+    "rec-plus": (
+        "rec",
+        {"importance.basis": "kronecker", "expand.free": True, "compress.loss": "kl"},
+    ),
+}
+SHARED = ("base", "consolidation")  # files that hold no method
 
-def find(name: str, package: str = __name__) -> "type[Method]":
-    """The `Learner` of the file that bears the method's name."""
-    files = [module.name for module in pkgutil.iter_modules(import_module(package).__path__)]
-    learner = (
-        getattr(import_module(f"{package}.{name}"), "Learner", None) if name in files else None
-    )
-    if learner is None:
-        raise InputError(f"no method is called {name!r}: {package} has no such file with a Learner")
-    return learner
+
+def built_in() -> dict[str, str]:
+    """The module of each method and preset."""
+    files = [module.name for module in pkgutil.iter_modules(__path__) if module.name not in SHARED]
+    named = dict(zip(files, files, strict=True)) | {n: file for n, (file, _) in PRESETS.items()}
+    return {name: f"{__name__}.{file}" for name, file in named.items()}
+
+
+def find(name: str, module: str | None = None) -> "tuple[type[Method], dict[str, Any]]":
+    """A method's `Learner` and its preset settings; `module` is that of a user's own."""
+    module = built_in().get(name, module)
+    if module is None or not hasattr(found := import_module(module), "Learner"):
+        raise InputError(f"no method is called {name!r}: there is no such file with a Learner")
+    return found.Learner, PRESETS[name][1] if name in PRESETS else {}

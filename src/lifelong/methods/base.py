@@ -1,42 +1,90 @@
-"""What every lifelong method is made of."""
+"""What every method is made of."""
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, ClassVar
+from functools import partial
+from typing import Any, ClassVar, Literal
 
-from torch import Tensor, nn
+from torch import nn
 
-from lifelong.checkpoint import Tensors
+from lifelong.checkpoint import Saved, Tensors, nest, part
+from lifelong.data import lazy
 from lifelong.data.examples import Examples
 from lifelong.data.tasks import Task
-from lifelong.nets.architecture import Blueprint
-from lifelong.nets.network import Net, count_parameters
+from lifelong.errors import InputError
+from lifelong.head.statistics import Statistics
+from lifelong.head.update import HeadUpdate, absorbed
+from lifelong.nets import storage
+from lifelong.nets.architecture import Family
+from lifelong.nets.model import Model
+from lifelong.nets.network import count_parameters
+from lifelong.nets.prefix import freeze
 from lifelong.settings import Positive, Settings, Training, derive_seed
+from lifelong.training import sampling
+from lifelong.training.early_stopping import EarlyStopping
+from lifelong.training.evaluation import outputs_in_chunks
 from lifelong.training.fit import Fit, Steps
 
 
-class Rate(Settings):
+class Budget(Settings):
     rate: Positive
     epochs: Positive | None = None  # None: the benchmark's
 
 
+class Head(Settings):
+    # statistics: the last layer follows from each class's mean features and one covariance
+    head: Literal["trained", "statistics"] = "trained"
+
+
+class Rate(Head, Budget):
+    """The settings that most methods start from."""
+
+
 class Method:
-    """Takes over the first task's network, and is then handed one task at a time.
+    """Is handed a model, and then one task at a time through `update`.
 
     A method's file is named after it and calls its class `Learner`.
     """
 
-    Settings: ClassVar[type[Settings]] = Rate
-    told_task: ClassVar[bool] = False  # does it need the task at test time even with a shared head?
+    Settings: ClassVar[type[Head]] = Rate
+    families: ClassVar[tuple[Family, ...]] = ("dense", "stack", "other")  # that it can serve
+    rebuilds: ClassVar[bool] = False  # does it replace or add layers for good?
+    told_task: ClassVar[bool] = False  # does it need the task at test time in any setting?
+    retrains: ClassVar[bool] = False  # is it made to train on old examples too?
 
-    def __init__(self, net: Net, settings: Any, training: Training, seed: int) -> None:
+    def __init__(self, net: Model, settings: Any, training: Training, seed: int) -> None:
+        if reason := self.refuses(net.family, settings, training):
+            raise InputError(f"the method {reason}")
         self.net, self.settings, self.training, self.seed = net, settings, training, seed
         self.kept: list[Examples] = []  # the only place for old examples, so that they are counted
+        self.statistics: Statistics | None = None
+        self.share = 1.0  # of the latest task's training that the class statistics could follow
+        self._frozen: list[str] = []
+        self._head_update: HeadUpdate | None = None
+        self._scores: list[Any] = []  # one for each epoch under early stopping
+        self.start()
 
     @classmethod
-    def refuses(cls, network: Blueprint) -> str | None:
-        """Why the method cannot run on this network, if it cannot."""
+    def refuses(cls, family: Family, settings: Head, training: Training) -> str | None:
+        """Why the method cannot run on such a network, if it cannot."""
+        if family not in cls.families:
+            return f"needs a stack of {'conv and ' * ('stack' in cls.families)}linear layers only"
+        if training.frozen and (cls.rebuilds or "other" not in cls.families):
+            return "works on all of the network's layers, so none can be frozen"
+        if cls.rebuilds and not cls.retrains and settings.head == "statistics":
+            return "changes the number of features, so its head cannot come from statistics"
         return None
+
+    # What a method may override.
+
+    def start(self) -> None:
+        """Set up the method's own state."""
+
+    def learn_first(self, task: Task) -> Steps:
+        """Yield the fits that learn the first task. By default all methods do it alike."""
+        if len(task.classes) > 1:
+            how = Budget(rate=self.training.rate)
+            yield self.fit(task, how=how, seed=derive_seed(self.seed, "first"))
 
     def learn(self, task: Task) -> Steps:
         """Yield the fits that learn a task after the first."""
@@ -45,26 +93,148 @@ class Method:
     def remember(self, task: Task) -> None:
         """Keep what later tasks need. Called after every task, the first included."""
 
-    def logits(self, inputs: Tensor, task: int) -> Tensor:
-        return self.net(inputs)
-
-    def model(self) -> nn.Module:
-        """All that prediction needs."""
-        return self.net
-
     def state(self) -> Tensors:
-        """What is kept besides the model and `kept`."""
+        """What is kept besides the model, `statistics` and `kept`."""
         return {}
+
+    def restore(self, state: Tensors) -> None:
+        """Take up what `state` gave."""
 
     def describe(self, score: Callable[[nn.Module], float]) -> dict[str, Any]:
         """For the report: the latest task's largest network, and the search if there was one."""
-        return {"peak_params": count_parameters(self.model()), "children": 0, "choice": None}
+        return {"peak_params": count_parameters(self.net), "children": 0, "choice": None}
 
-    def fit(self, task: Task, phase: str = "learn", how: Rate | None = None, **changes: Any) -> Fit:
+    # What a method may call.
+
+    def fit(
+        self, task: Task, phase: str = "learn", how: Budget | None = None, **changes: Any
+    ) -> Fit:
         """Training of the network on the task, at the rate of `how` or else of the settings."""
-        how = how or self.settings
-        training = self.training.but(rate=how.rate, epochs=how.epochs)
-        return replace(Fit(self.net, task.train, training, self.seed_for(task, phase)), **changes)
+        how, spec = how or self.settings, self.net.spec
+        training, order = self.training.but(rate=how.rate, epochs=how.epochs), None
+        if training.balanced and "examples" not in changes:
+            order = partial(sampling.balanced, task.groups)
+        elif task.old and "examples" not in changes:
+            order = partial(
+                sampling.halves, len(task.examples) - len(task.train), len(task.examples)
+            )
+        fit = Fit(
+            self.net,
+            task.examples,
+            training,
+            self.seed_for(task, phase),
+            order=order,
+            # A task's few images would estimate them badly, and no penalty holds them.
+            fixed_statistics=spec.kind != "stack" and (spec.pretrained or task.number > 1),
+            capture=spec.kind == "stack",
+            # A user's module may not take bfloat16, which gains a CPU too little to risk that.
+            mixed=spec.kind != "module" or self.net.device.type == "cuda",
+        )
+        fit = replace(fit, **changes)
+        if not (training.patience and task.validation):
+            return fit
+        stop = EarlyStopping(fit.net, task.validation, training.patience, fit.training.epochs)
+        self._scores = stop.scores
+        return replace(fit, stop=stop)
 
     def seed_for(self, task: Task, *purpose: int | str) -> int:
         return derive_seed(self.seed, task.number, *purpose)
+
+    # What drives a method.
+
+    def update(self, task: Task) -> Steps:
+        """Learn a task, the first included."""
+        task = self.begin(task)
+        yield from self.learn(task) if task.number > 1 else self.learn_first(task)
+        self.finish(task)
+
+    def begin(self, task: Task) -> Task:
+        """Ready the model. Returns the task as its trained part sees it."""
+        task, net = self._behind_prefix(task), self.net
+        net.add_task(task.names, task.classes if task.setting == "task" or self.told_task else None)
+        if self.settings.head == "statistics" and (task.number > 1 or net.spec.pretrained):
+            known = self.statistics or Statistics.empty(0, net.width)
+            self._head_update = HeadUpdate(net, known, task, self.seed_for(task, "statistics"))
+            net.head.requires_grad_(self.retrains)
+        return task
+
+    def finish(self, task: Task) -> None:
+        if self.settings.head == "statistics":
+            self._fit_head(task)
+        self.remember(task)
+        self._thaw()
+
+    def take_over(self, task: Task) -> None:
+        """Make up the state for a model that was learnt without this method, before `task`.
+
+        With no old examples, the new ones show what the model's outputs depend on.
+        """
+        stand_ins = replace(task, train=task.old[0], old=task.old[1:]) if task.old else task
+        self.net.head.requires_grad_(self.settings.head == "trained")
+        self.remember(self._behind_prefix(replace(stand_ins, number=task.number - 1)))
+        self._thaw()
+
+    @property
+    def epochs_run(self) -> int | None:
+        """By the latest fit that stopped early."""
+        return len(self._scores) or None
+
+    def saved(self, whole: bool = True) -> Saved:
+        """The model and its statistics, and if `whole` all else that `resume` needs."""
+        tensors, description = storage.pack(self.net)
+        tensors |= nest("statistics", vars(self.statistics) if self.statistics else {})
+        if whole:
+            tensors |= nest("state", self.state())
+            for place, kept in enumerate(self.kept):
+                own = {"images": lazy.load(kept.images), "labels": kept.labels, "mask": kept.mask}
+                tensors |= nest(f"kept/{place}", {n: t for n, t in own.items() if t is not None})
+            description["kept"] = [{"shift": kept.shift, "flip": kept.flip} for kept in self.kept]
+        return {name: t.detach().to("cpu", copy=True) for name, t in tensors.items()}, description
+
+    def resume(self, saved: Saved) -> None:
+        """Go on from what `saved` gave, having been handed the model in it."""
+        (tensors, description), device = saved, self.net.device
+        if statistics := part("statistics", tensors):
+            self.statistics = Statistics(**statistics)
+        tensors = {n: t.to(device) for n, t in tensors.items() if n.startswith(("state", "kept"))}
+        self.restore(part("state", tensors))
+        each = enumerate(description.get("kept", ()))
+        self.kept = [Examples(**part(f"kept/{place}", tensors), **how) for place, how in each]  # type: ignore[arg-type]
+
+    def all_examples(self, task: Task) -> Task | None:
+        """The task with examples that stand for the whole past, if the method has such."""
+        return task if task.number == 1 or (self.retrains and task.old) else None
+
+    def _fit_head(self, task: Task) -> None:
+        update, self._head_update, self.share = self._head_update, None, 1.0
+        if update and not update.has_moved(self.net):
+            self.statistics = update.unmoved
+        elif everything := self.all_examples(task):
+            empty = Statistics.empty(0, self.net.width)
+            self.statistics = absorbed(
+                empty, self.net, everything, self.seed_for(task, "statistics")
+            )
+        else:
+            assert update
+            self.statistics, self.share = update.followed(self.net)
+        self.net.set_head(*self.statistics.head())
+        self.net.head.requires_grad_(False)  # so it gets no importance
+
+    def _behind_prefix(self, task: Task) -> Task:
+        """Freeze the first blocks, and put their outputs in the place of the images."""
+        self._frozen = freeze(self.net, self.training.frozen)
+        if (prefix := self.net.prefix) is None or task.train.augmented:
+            return task
+
+        def computed(examples: Examples) -> Examples:
+            chunks = outputs_in_chunks(self.net, examples, partial(prefix.compute, self.net))
+            return replace(examples, images=lazy.collected(chunks, len(examples)))
+
+        validation, old = task.validation and computed(task.validation), map(computed, task.old)
+        return replace(task, train=computed(task.train), validation=validation, old=tuple(old))
+
+    def _thaw(self) -> None:
+        self.net.head.requires_grad_(True)
+        for name in self._frozen:
+            self.net.get_parameter(name).requires_grad_(True)
+        self.net.prefix, self._frozen = None, []

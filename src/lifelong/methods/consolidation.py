@@ -1,10 +1,8 @@
 """The base of the methods that hold weights near their old values (Eq. 3 to 5)."""
 
-from typing import Any, ClassVar
-
 from lifelong.checkpoint import Tensors
 from lifelong.data.tasks import Task
-from lifelong.importance.memory import Importance, Memory
+from lifelong.importance.memory import Basis, Importance, Memory
 from lifelong.methods.base import Method, Rate
 from lifelong.settings import Count, NonNegative
 from lifelong.training.fit import Steps
@@ -13,16 +11,18 @@ from lifelong.training.penalty import Penalty
 
 class Strength(Rate):
     strength: NonNegative  # λ in Eq. 3
-    examples: Count | None = None  # that the Fisher is taken on; None: all
+    examples: Count | None = None  # that the importances are taken on; None: all
 
 
 class Consolidating(Method):
     Settings = Strength
-    importance: ClassVar[Importance] = Importance()
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    def start(self) -> None:
         self.memory = Memory()
+
+    @property
+    def basis(self) -> Basis:
+        return "diagonal"
 
     def learn(self, task: Task) -> Steps:
         yield self.fit(task, penalty=self.penalty())
@@ -31,17 +31,13 @@ class Consolidating(Method):
         return self.memory.penalty(self.net, self.settings.strength, l1, l21)
 
     def remember(self, task: Task) -> None:
-        how = self.importance.but(examples=self.settings.examples)
-        self.memory = self.memory.updated(self.net, task.train, how, self.seed_for(task, "fisher"))
+        how = Importance(basis=self.basis, examples=self.settings.examples)
+        self.memory = self.memory.updated(
+            self.net, task.examples, how, self.seed_for(task, "fisher")
+        )
 
     def state(self) -> Tensors:
         return self.memory.tensors()
 
-
-class Mwc(Consolidating):
-    class Settings(Strength):
-        l1: NonNegative
-        l21: NonNegative
-
-    def learn(self, task: Task) -> Steps:
-        yield self.fit(task, penalty=self.penalty(self.settings.l1, self.settings.l21))
+    def restore(self, state: Tensors) -> None:
+        self.memory = Memory.from_tensors(state)

@@ -1,8 +1,6 @@
 """Dynamically Expandable Networks (Yoon et al., 2018), for networks of linear layers."""
 
-import copy
 from itertools import pairwise
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -12,10 +10,12 @@ from lifelong.checkpoint import Tensors
 from lifelong.data.examples import Batch
 from lifelong.data.tasks import Task
 from lifelong.methods.base import Method, Rate
-from lifelong.nets.architecture import HEAD, Architecture, Blueprint
-from lifelong.nets.network import Net, weights_of
+from lifelong.nets.architecture import Architecture
+from lifelong.nets.model import HEAD, fresh_model
+from lifelong.nets.network import weights_of
+from lifelong.nets.per_task import Stamped
 from lifelong.settings import Count, NonNegative
-from lifelong.training.evaluation import outputs, own_logits
+from lifelong.training.evaluation import masked_outputs
 from lifelong.training.fit import Steps, cross_entropy
 from lifelong.training.penalty import Penalty
 
@@ -24,9 +24,8 @@ HEAD_SHARE = 0.25  # of the epochs, for fitting the head alone
 
 
 class Learner(Method):
-    """Each task has its own head, and infers with the units that existed when it was learnt."""
-
-    told_task = True
+    families, rebuilds, told_task = ("dense",), True, True
+    net: Stamped
 
     class Settings(Rate):
         l1: NonNegative = 1e-5
@@ -37,22 +36,17 @@ class Learner(Method):
         loss_threshold: NonNegative = 0.01
         split_threshold: NonNegative = 0.05
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.hidden = [layer.name for layer in self.net.architecture.layers]
-        self.old_heads = nn.ModuleList()
-        self.stamps: list[list[int]] = []  # each task's widths
-
-    @classmethod
-    def refuses(cls, network: Blueprint) -> str | None:
-        return "den needs a network of linear layers only" if network.convs else None
+    def start(self) -> None:
+        if not isinstance(self.net, Stamped):
+            self.net = Stamped(self.net)
+        self.hidden = self.net.layer_names[:-1]
 
     def learn(self, task: Task) -> Steps:
-        self.old_heads.append(copy.deepcopy(self.net.get_submodule(HEAD)))
-        previous = {n: w for n, w in weights_of(self.net).items() if not n.startswith(HEAD)}
+        previous = {n: w for n, w in weights_of(self.net).items() if n.startswith("backbone.")}
         yield from self.retrain_selectively(task, previous)
-        logits = own_logits(outputs(self.net, task.validation), task.validation)
-        if F.cross_entropy(logits, task.validation.labels) > self.settings.loss_threshold:
+        judges = task.validation or task.train
+        loss = F.cross_entropy(masked_outputs(self.net, judges), judges.labels)
+        if loss > self.settings.loss_threshold:
             yield from self.expand(task)
         yield from self.split(task, previous)
 
@@ -80,17 +74,14 @@ class Learner(Method):
 
     def expand(self, task: Task) -> Steps:
         """Add units to every layer, train them alone under group lasso, and drop the dead."""
-        before, widths = weights_of(self.net), self.widths()
-        wide = Net.fresh(
-            self.resized([w + self.settings.units for w in widths]),
-            self.seed_for(task, "new"),
-            task.train.device,
-        )
-        weights = weights_of(wide)
-        for name, weight in before.items():
-            weights[name][: len(weight)] = 0  # the new units are silent at first
+        before, widths = weights_of(self.net), self.net.widths
+        wider = self.resized([width + self.settings.units for width in widths])
+        fresh = fresh_model(self.net.spec, wider, self.net.classes, self.seed_for(task, "new"))
+        weights = before | weights_of(fresh.to(self.net.device))
+        for name, _ in fresh.named_parameters():
+            weights[name][: len(before[name])] = 0  # the new units are silent at first
         weights, old = _overwrite(weights, before)
-        self.net = Net.holding(wide.architecture, weights)
+        self.net = self.net.with_stack(wider, weights)
 
         def norms(net: nn.Module) -> list[Tensor]:
             named = zip(self.hidden, widths, strict=True)
@@ -112,7 +103,7 @@ class Learner(Method):
 
     def split(self, task: Task, previous: Tensors) -> Steps:
         """Units that drifted most go on as copies; the originals return to their old weights."""
-        drifted, widths = [], self.widths()
+        drifted, widths = [], self.net.widths
         for name in self.hidden:
             old = previous[f"{name}.weight"]
             now = self.net.get_parameter(f"{name}.weight").detach()[: len(old), : old.shape[1]]
@@ -125,34 +116,17 @@ class Learner(Method):
             links, old_rows = weights[f"{above}.weight"], len(previous.get(f"{above}.weight", ()))
             links[:old_rows, width:], links[old_rows:, units] = 0, 0
         weights, old_masks = _overwrite(weights, previous)
-        self.net = Net.holding(net.architecture, weights)
+        self.net = net.with_stack(net.stack.architecture, weights)
         strength, l1 = 2 * self.settings.drift, self.settings.l1
         penalty = Penalty(weights, old_masks, strength, l1, inherited=old_masks)
         yield self.fit(task, "split", penalty=penalty)
 
-    def remember(self, task: Task) -> None:
-        self.stamps.append(self.widths())
-
-    def logits(self, inputs: Tensor, task: int) -> Tensor:
-        hidden = self.net.normalize(inputs).flatten(1)
-        for name, width in zip(self.hidden, self.stamps[task - 1], strict=True):
-            layer: Any = self.net.get_submodule(name)
-            hidden = F.linear(
-                hidden, layer.weight[:width, : hidden.shape[1]], layer.bias[:width]
-            ).relu()
-        return [*self.old_heads, self.net.get_submodule(HEAD)][task - 1](hidden)
-
-    def model(self) -> nn.Module:
-        return nn.ModuleList([self.net, self.old_heads])
-
-    def widths(self) -> list[int]:
-        return [layer.width for layer in self.net.architecture.layers]
-
     def resized(self, widths: list[int]) -> Architecture:
-        layers = zip(self.net.architecture.layers, widths, strict=True)
-        return self.net.architecture.but(layers=tuple(old.but(width=w) for old, w in layers))
+        architecture = self.net.stack.architecture
+        layers = zip(architecture.layers, widths, strict=True)
+        return architecture.but(layers=tuple(old.but(width=width) for old, width in layers))
 
-    def with_units(self, widths: list[int], extra: list[Tensor]) -> Net:
+    def with_units(self, widths: list[int], extra: list[Tensor]) -> Stamped:
         """Each layer's first units, followed by those that `extra` names."""
         weights, sizes = weights_of(self.net), []
         for (name, above), width, more in zip(
@@ -162,7 +136,7 @@ class Learner(Method):
             weights |= {key: weights[key][units] for key in (f"{name}.weight", f"{name}.bias")}
             weights[f"{above}.weight"] = weights[f"{above}.weight"][:, units]
             sizes.append(len(units))
-        return Net.holding(self.resized(sizes), weights)
+        return self.net.with_stack(self.resized(sizes), weights)
 
 
 def _overwrite(weights: Tensors, smaller: Tensors) -> tuple[Tensors, Tensors]:

@@ -11,9 +11,9 @@ from lifelong.data.examples import Batch
 from lifelong.data.tasks import Task
 from lifelong.errors import DivergenceError
 from lifelong.methods.base import Method, Rate
-from lifelong.nets.network import count_parameters
+from lifelong.nets.network import trainable
 from lifelong.settings import Count, NonNegative
-from lifelong.training.cuda import captured
+from lifelong.training.fast.cuda import captured
 from lifelong.training.fit import Steps
 from lifelong.training.gradients import differentiator
 
@@ -29,18 +29,19 @@ class Learner(Method):
 
     def learn(self, task: Task) -> Steps:
         batches = [next(examples.batches(len(examples))) for examples in self.kept]
-        old = torch.empty(len(batches), count_parameters(self.net), device=task.train.device)
+        size = sum(parameter.numel() for parameter in trainable(self.net).values())
+        old = torch.empty(len(batches), size, device=task.train.device)
         fit = self.fit(task)
         each_task: list[Callable[[Batch], None]] = []
 
         def find_old_gradients() -> None:
             if not each_task:  # only now has the loop given the weights their place
-                weights = {name: p.detach()[None] for name, p in self.net.named_parameters()}
+                weights = {name: p.detach()[None] for name, p in trainable(self.net).items()}
                 each_task.extend(differentiator(fit, weights, row) for row in old.split(1))
             for differentiate, batch in zip(each_task, batches, strict=True):
                 differentiate(batch)
 
-        refresh = captured(find_old_gradients) if old.is_cuda else find_old_gradients
+        refresh = captured(find_old_gradients) if fit.captured else find_old_gradients
 
         def steer(gradient: Tensor) -> None:
             refresh()

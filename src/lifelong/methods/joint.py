@@ -10,9 +10,12 @@ from lifelong.training.fit import Steps
 
 class Learner(Method):
     def learn(self, task: Task) -> Steps:
-        # Unmasked, so that it is a ceiling with the task unknown too.
-        everything = replace(concatenate([*self.kept, task.train]), foreign=None)
-        yield self.fit(task, examples=everything)
+        yield self.fit(task, examples=self.all_examples(task).train)
+
+    def all_examples(self, task: Task) -> Task:
+        """Unmasked, so that it is a ceiling with the task unknown too."""
+        everything = replace(concatenate([*self.kept, task.train]), mask=None)
+        return replace(task, train=everything, old=())
 
     def remember(self, task: Task) -> None:
         self.kept.append(task.train)

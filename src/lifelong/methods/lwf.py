@@ -17,5 +17,5 @@ class Learner(Method):
 
     def learn(self, task: Task) -> Steps:
         weight, temperature = self.settings.weight, self.settings.temperature
-        term = old_outputs(self.net.copy(), task.train, task.old_heads, weight, temperature)
+        term = old_outputs(self.net.copy(), task.examples, task.old_heads, weight, temperature)
         yield self.fit(task, loss=Objective((term,)))

@@ -9,10 +9,13 @@ from lifelong.training.fit import Steps
 
 
 class Learner(Consolidating):
+    families, rebuilds = ("dense", "stack"), True
+
     class Settings(Strength):
         units: Count  # added to each layer
 
     def learn(self, task: Task) -> Steps:
+        self.memory = self.memory.grown(self.net)
         self.net, widenings = all_wider(self.net, self.settings.units, self.seed_for(task, "wider"))
         for widening in widenings:
             self.memory = Memory(widening.importances(self.memory.diagonal))

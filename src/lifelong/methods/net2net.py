@@ -8,6 +8,8 @@ from lifelong.training.fit import Steps
 
 
 class Learner(Method):
+    families, rebuilds = ("dense", "stack"), True
+
     class Settings(Rate):
         units: Count  # added to each layer
 

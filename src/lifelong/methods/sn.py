@@ -4,4 +4,4 @@ from lifelong.methods.base import Method
 
 
 class Learner(Method):
-    """Does nothing against forgetting."""
+    """Does nothing against forgetting, beyond training on old examples where it is given any."""

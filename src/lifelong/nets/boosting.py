@@ -12,6 +12,18 @@ from lifelong.data.examples import Batch
 Boosting = Literal["residual", "logits"]
 
 
+class ResidualHead(nn.Module):
+    """The residual form as a head, on the base's features followed by the booster's."""
+
+    def __init__(self, base: nn.Linear, booster: nn.Linear) -> None:
+        super().__init__()
+        self.base, self.booster = base, booster
+
+    def forward(self, features: Tensor) -> Tensor:
+        ours, theirs = features[:, : self.base.in_features], features[:, self.base.in_features :]
+        return _logits(self.base(ours).softmax(1) + self.booster(theirs))
+
+
 class Boosted(nn.Module):
     """Any two modules with equally many outputs. The base may be a `Boosted` of a past round."""
 
@@ -29,7 +41,7 @@ class Boosted(nn.Module):
         """Logits, whichever the form."""
         if self.boosting == "logits":
             return self.base(inputs) + self.booster(inputs)
-        return self.probabilities(inputs).clamp(min=1e-9).log()
+        return _logits(self.probabilities(inputs))
 
     def probabilities(self, inputs: Tensor) -> Tensor:
         """Of the residual form; a regression's, so they may stray outside [0, 1]."""
@@ -37,6 +49,10 @@ class Boosted(nn.Module):
         if isinstance(base, Boosted) and base.boosting == "residual":
             return base.probabilities(inputs) + self.booster(inputs)
         return base(inputs).softmax(1) + self.booster(inputs)
+
+
+def _logits(probabilities: Tensor) -> Tensor:
+    return probabilities.clamp(min=1e-9).log()
 
 
 def boosting_loss(net: nn.Module, batch: Batch) -> Tensor:

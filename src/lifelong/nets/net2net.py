@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from lifelong.checkpoint import Tensors
-from lifelong.nets.architecture import HEAD, Layer
-from lifelong.nets.network import Net
+from lifelong.nets.architecture import Layer
+from lifelong.nets.model import Model
 from lifelong.settings import derive_seed
 
 NOISE = 1e-2  # of the weights' deviation; without it, copies would learn alike for ever
@@ -42,7 +42,8 @@ class Widening:
 
     def _carry(self, tensors: Tensors, incoming: Tensor, outgoing: Tensor) -> Tensors:
         carried = dict(tensors)
-        for name in {f"{self.layer}.weight", f"{self.layer}.bias"} & tensors.keys():
+        own = f"{self.layer}.", f"{self.layer}_norm."
+        for name in [name for name, t in tensors.items() if name.startswith(own) and t.dim()]:
             rows = tensors[name][self.origin]
             carried[name] = rows * incoming.view(-1, *[1] * (rows.dim() - 1))
         if (above := tensors.get(f"{self.above}.weight")) is not None:
@@ -53,10 +54,9 @@ class Widening:
         return carried
 
 
-def wider(net: Net, name: str, width: int, seed: int) -> tuple[Net, Widening]:
+def wider(net: Model, name: str, width: int, seed: int) -> tuple[Model, Widening]:
     """Give the named layer `width` units by copying random ones."""
-    layers = list(net.architecture.layers)
-    names = [layer.name for layer in layers] + [HEAD]
+    layers, names = list(net.stack.architecture.layers), net.layer_names
     place = names.index(name)
     old_width, layers[place] = layers[place].width, layers[place].but(width=width)
     generator, weights = torch.Generator().manual_seed(seed), net.state_dict()
@@ -72,32 +72,33 @@ def wider(net: Net, name: str, width: int, seed: int) -> tuple[Net, Widening]:
     noise = torch.empty_like(outgoing).normal_(generator=device_generator) * NOISE * above.std()
     siblings = (origin[:, None] == origin).float()
     outgoing += noise - (siblings / siblings.sum(1, keepdim=True)) @ noise
-    return Net.holding(net.architecture.but(layers=tuple(layers)), weights), widening
+    return net.with_stack(net.stack.architecture.but(layers=tuple(layers)), weights), widening
 
 
-def all_wider(net: Net, units: int, seed: int) -> tuple[Net, list[Widening]]:
+def all_wider(net: Model, units: int, seed: int) -> tuple[Model, list[Widening]]:
     """Add `units` to every hidden layer."""
     widenings = []
-    for layer in net.architecture.layers:
-        net, widening = wider(net, layer.name, layer.width + units, derive_seed(seed, layer.name))
+    for name, layer in zip(net.layer_names, net.stack.architecture.layers, strict=False):
+        net, widening = wider(net, name, layer.width + units, derive_seed(seed, layer.name))
         widenings.append(widening)
     return net, widenings
 
 
-def deeper(net: Net, after: str) -> Net:
+def deeper(net: Model, after: str) -> Model:
     """Put an identity layer after the named one. ReLU(ReLU(x)) = ReLU(x) keeps the function."""
-    layers = list(net.architecture.layers)
-    names = [layer.name for layer in layers]
+    layers, names = list(net.stack.architecture.layers), net.layer_names
     below, name = layers[names.index(after)], f"{after}+"
     while name in names:
         name += "+"
-    layers.insert(
-        names.index(after) + 1, Layer(name=name, width=below.width, kernel=min(below.kernel, 3))
-    )
+    new = Layer(name=name.removeprefix("backbone."), width=below.width, kernel=min(below.kernel, 3))
+    layers.insert(names.index(after) + 1, new)
     weights = net.state_dict()
     bias = torch.zeros_like(weights[f"{after}.bias"])
     identity = torch.eye(below.width, device=bias.device)
     if below.kernel:
-        identity = nn.functional.pad(identity[:, :, None, None], [min(below.kernel, 3) // 2] * 4)
+        identity = nn.functional.pad(identity[:, :, None, None], [new.kernel // 2] * 4)
     weights |= {f"{name}.weight": identity, f"{name}.bias": bias}
-    return Net.holding(net.architecture.but(layers=tuple(layers)), weights)
+    if net.stack.architecture.batch_norm:  # a new one changes nothing until it is trained
+        norm = nn.BatchNorm1d(below.width, device=bias.device).state_dict()
+        weights |= {f"{name}_norm.{key}": value for key, value in norm.items()}
+    return net.with_stack(net.stack.architecture.but(layers=tuple(layers)), weights)

@@ -2,92 +2,115 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
 
-import lifelong
-from lifelong.checkpoint import Tensors, nest, part
-from lifelong.errors import InputError
-from lifelong.nets.architecture import Architecture
-from lifelong.nets.network import Net
+from lifelong import checkpoint
+from lifelong.checkpoint import Saved
+from lifelong.data import lazy
+from lifelong.data.benchmark import Benchmark, Splits
+from lifelong.methods.base import Head, Method
+from lifelong.nets import backbones, storage
+from lifelong.nets.model import Model
+from lifelong.nets.modules import from_factory
+from lifelong.nets.network import seeded
+from lifelong.settings import derive_seed
+from lifelong.study.cluster import CLUSTER, on_cluster
 from lifelong.study.processes import CAN_FORK, side_by_side
-from lifelong.training.device import find_device
+from lifelong.study.setups import Setup
+from lifelong.study.workspace import Workspace
+from lifelong.training.device import find_device, precision
 
-CLUSTER = "LIFELONG_CLUSTER"  # Ray's address; not a param, since it changes no result
 NARROW = 512  # units; a dense network up to this wide is too small to keep several threads busy
 
 Result = TypeVar("Result")
 Record = dict[str, Any]
-Saved = tuple[Tensors, dict[str, Any]]  # a checkpoint's tensors, on the CPU, and its description
 
 
 @dataclass(frozen=True)
 class Job:
     """One seed of one setting. It holds no paths, as a worker may not share our disk."""
 
-    setup: Any
+    setup: Setup
     seed: int
-    learner: Any = None
-    settings: Any = None
-    start: Saved = field(default_factory=lambda: ({}, {}))  # what the stages before it left
+    learner: type[Method]
+    settings: Head
+    starts: tuple[Saved, ...] = ()  # what the stages before it left, the method's own first
 
-    def network(self, name: str = "net") -> Net:
-        tensors, description = self.start
-        architecture = Architecture.model_validate(description[name])
-        return Net.holding(architecture, part(name, tensors)).to(find_device())
+    def method(self, benchmark: Benchmark) -> Method:
+        net = self.model(self.starts[0]) if self.starts else self.new_model(benchmark)
+        method = self.learner(net, self.settings, self.setup.training, self.seed)
+        if self.starts:
+            method.resume(self.starts[0])
+        return method
 
-    def method(self) -> Any:
-        return self.learner(self.network(), self.settings, self.setup.training, self.seed)
+    def new_model(self, benchmark: Benchmark) -> Model:
+        """The same for every method. A timm network sees images of a public set at its own size."""
+        network, classes = self.setup.network, benchmark.names[: benchmark.classes[0].stop]
+        native = not (network.size or getattr(self.setup.data, "size", None))
+        seed = derive_seed(self.seed, "first")
+        return backbones.create(network, benchmark.shape, seed, classes, native).to(find_device())
+
+    def model(self, saved: Saved) -> Model:
+        name = self.setup.network.backbone or ""
+        with seeded(0):
+            module = from_factory(name) if backbones.is_factory(name) else None
+        return storage.unpack(saved, module).to(find_device())
 
 
-def on_cpu(tensors: Tensors) -> Tensors:
-    return {name: tensor.to("cpu", copy=True) for name, tensor in tensors.items()}
+Work = Callable[[Benchmark, Sequence[Job]], list[Result]]
 
 
-def pack(net: Net, name: str = "net") -> Saved:
-    """What `Job.network` reads."""
-    return on_cpu(nest(name, net.state_dict())), {name: net.architecture.model_dump()}
+def run_stage(
+    space: Workspace, method: str, work: Work[Result], starts: Sequence[Path] = ()
+) -> dict[int, Result]:
+    """The work on each of a method's seeds, starting from the given checkpoints."""
+    loaded, typed = list(map(checkpoint.load, starts)), space.params.method(space.benchmark, method)
+    seeds = space.params.seeds(space.benchmark, method)
+    jobs = [
+        Job(space.setup, seed, *typed, tuple(checkpoint.of_seed(saved, seed) for saved in loaded))
+        for seed in seeds
+    ]
+    results = spread(work, Splits.load(space.splits), jobs, space.lists.source)
+    return dict(zip(seeds, results, strict=True))
 
 
-Work = Callable[[Saved, Sequence[Job]], list[Result]]
-
-
-def spread(work: Work[Result], data: Saved, jobs: Sequence[Job]) -> list[Result]:
-    """`work(data, jobs)`; on a cluster each job is a task, retried if its worker dies."""
+def spread(
+    work: Work[Result], splits: Splits, jobs: Sequence[Job], source: Path | None = None
+) -> list[Result]:
     cores, network = torch.get_num_threads(), jobs[0].setup.network
-    small = not network.convs and max(network.linears) <= NARROW
+    small = network.family == "dense" and network.stack and max(network.stack.linears) <= NARROW
     threads = 1 if small and len(jobs) > 1 and CAN_FORK else cores  # for each job
     if address := os.environ.get(CLUSTER):
-        return _on_cluster(address, work, data, jobs, threads)
+        held = {n: replace(own, images=lazy.load(own.images)) for n, own in splits.examples.items()}
+        whole = replace(splits, examples=held)
+        return on_cluster(address, partial(_in_worker, work), whole, jobs, threads, source)
     if threads < cores and find_device().type == "cpu":
-        return side_by_side(partial(work, data), jobs, cores)
-    return work(data, jobs)
+        return side_by_side(partial(_on_benchmarks, work, splits), jobs, cores)
+    return _on_benchmarks(work, splits, jobs)
 
 
-def _on_cluster(
-    address: str, work: Work[Result], data: Saved, jobs: Sequence[Job], threads: int
-) -> list[Result]:
-    try:
-        import ray
-    except ImportError as error:
-        raise InputError(
-            f"{CLUSTER} is set, but Ray is not installed: install the `ray` extra"
-        ) from error
-
-    if not ray.is_initialized():
-        # Workers get this very source, since it is what DVC has hashed.
-        ray.init(address, runtime_env={"py_modules": [str(Path(lifelong.__file__).parent)]})
-    gpus = int("GPU" in ray.cluster_resources())
-    widest = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
-    task: Any = ray.remote(num_gpus=gpus, num_cpus=min(threads, widest))(_one_job)
-    shared = ray.put(data)
-    return ray.get([task.remote(work, shared, job, threads) for job in jobs])
+def own_process() -> None:
+    """Settings for a process that does nothing else. They cannot be taken back on all threads."""
+    torch.set_flush_denormal(True)  # momentum decays into denormals, which are slow
 
 
-def _one_job(work: Work[Result], data: Saved, job: Job, threads: int) -> Result:
+def _on_benchmarks(work: Work[Result], splits: Splits, jobs: Sequence[Job]) -> list[Result]:
+    """Jobs share their tasks, unless each seed has its own order of the classes."""
+    apart, device = splits.plan["data"].get("class_order") == "by_seed", find_device()
+    with precision(device):
+        return [
+            result
+            for own in ([[job] for job in jobs] if apart else [jobs])
+            for result in work(Benchmark(splits, device, own[0].seed), own)
+        ]
+
+
+def _in_worker(work: Work[Result], splits: Splits, job: Job, threads: int) -> Result:
+    own_process()
     torch.set_num_threads(threads)  # the order of a sum depends on it
-    return work(data, [job])[0]
+    return _on_benchmarks(work, splits, [job])[0]

@@ -1,79 +1,72 @@
-"""The `run` section of params.yaml: what a study runs. Never imports torch."""
+"""The `run` section of params.yaml: what a study runs, and where. Never imports torch."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Self
 
 import yaml
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from lifelong.errors import InputError
-from lifelong.settings import Settings
+from lifelong.settings import Settings, parse
 
-Model = TypeVar("Model", bound=BaseModel)
 # Names become paths, shell words and parts of dotted param keys.
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
-GroupName = Literal["domains", "classes", "extra"]
-GROUPS: tuple[GroupName, ...] = ("domains", "classes", "extra")
-
-
-class Step(Settings):
-    task: int
-    previous: int
+VARIANTS = "run.variants"  # the group whose methods are `like` rec-plus
 
 
 class Group(Settings):
-    """Benchmarks that share their methods and their number of tasks."""
+    """Benchmarks that share their methods."""
 
     benchmarks: list[Name]
     methods: list[Name]
-    chains: list[Name]
-    steps: list[Step]
-
-    @model_validator(mode="after")
-    def _steps_count_up(self) -> Self:
-        for task, step in enumerate(self.steps, 2):
-            if (step.task, step.previous) != (task, task - 1):
-                raise ValueError(
-                    f"steps[{task - 2}] must be {{task: {task}, previous: {task - 1}}}"
-                )
-        return self
-
-
-class Crossing(Settings):
-    benchmarks: list[Name]
-    methods: list[Name]
+    chains: list[Name] = []  # these get a stage for each task and step
 
 
 class Lists(Settings):
-    study: Name
-    root: str
-    file: str
-    images: str
-    benchmarks: dict[Name, GroupName]
-    domains: Group
-    classes: Group
-    extra: Group
-    variants: Crossing
-    retraining: Crossing
+    groups: dict[str, Group]  # by their dotted keys
+    study: Name | None = None  # a sub-folder for the outputs
+    root: Path | None = None  # the checkout whose source runs; None: the installed package
+    images: Path = Path("data/images")  # where folders of images lie
+    report: bool = True  # false: a summary and curves only
+    keep_results: bool = False  # collected results stay until their params change
+    studies: list[Name] = []  # under studies/; their results are drawn as the study `paper`
 
     @model_validator(mode="after")
-    def _benchmarks_agree(self) -> Self:
-        grouped = {(name, group) for group in GROUPS for name in getattr(self, group).benchmarks}
-        for name, group in sorted(grouped ^ set(self.benchmarks.items())):
-            raise ValueError(f"{name} must be in both `benchmarks` and `{group}.benchmarks`")
-        for name in sorted(set(self.variants.benchmarks) - set(self.benchmarks)):
-            raise ValueError(f"variants.benchmarks has {name}, which is not in `benchmarks`")
+    def _each_benchmark_has_one_group(self) -> Self:
+        if twice := {name for name in self.benchmarks if self.benchmarks.count(name) > 1}:
+            raise ValueError(f"{min(twice)} is listed twice")
+        variants = self.groups[VARIANTS].benchmarks if VARIANTS in self.groups else []
+        if strays := set(variants) - set(self.benchmarks):
+            raise ValueError(f"variants.benchmarks has {min(strays)}, which is in no other list")
         return self
 
-    def group(self, benchmark: str) -> Group:
-        return getattr(self, self.benchmarks[benchmark])
+    @property
+    def benchmarks(self) -> list[str]:
+        return [
+            name for key, own in self.groups.items() if key != VARIANTS for name in own.benchmarks
+        ]
 
-    def variants_of(self, benchmark: str) -> list[str]:
-        return self.variants.methods if benchmark in self.variants.benchmarks else []
+    @property
+    def source(self) -> Path:
+        """The folder that holds the study's own methods and networks."""
+        return (self.root or Path()) / "src"
+
+    def methods_of(self, benchmark: str) -> list[str]:
+        own = (group for group in self.groups.values() if benchmark in group.benchmarks)
+        return [name for group in own for name in (*group.methods, *group.chains)]
+
+    def chains_of(self, benchmark: str) -> list[str]:
+        return [
+            n for own in self.groups.values() if benchmark in own.benchmarks for n in own.chains
+        ]
+
+    def folder(self, kind: str) -> Path:
+        """The study's part of `metrics`, `plots`, `data/runs` or `data/splits`."""
+        return Path(kind, self.study or "")
 
 
 class UniqueKeys(yaml.CSafeLoader):
-    """PyYAML would let a repeated key silently win."""
+    """PyYAML would let a repeated key silently win, and read 010 as 8 and 1:30 as 90."""
 
     def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
         seen = set()
@@ -84,6 +77,17 @@ class UniqueKeys(yaml.CSafeLoader):
                 )
             seen.add(str(key.value))
         return super().construct_mapping(node, deep)
+
+    def construct_decimal(self, node: Any) -> int | str:
+        """As DVC reads it, which follows YAML 1.2."""
+        if ":" in node.value:
+            return node.value
+        return (
+            int(node.value) if node.value.lstrip("+-").isdigit() else self.construct_yaml_int(node)
+        )
+
+
+UniqueKeys.add_constructor("tag:yaml.org,2002:int", UniqueKeys.construct_decimal)
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -96,24 +100,19 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return content
 
 
-def parse(model: type[Model], values: Any, *where: str) -> Model:
-    """The typed values, or an error with the dotted name of each bad one."""
-    try:
-        return model.model_validate(values)
-    except ValidationError as error:
-        faults = []
-        for fault in error.errors():
-            name, value = ".".join(map(str, (*where, *fault["loc"]))), fault["input"]
-            reason = "no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
-            given = "" if isinstance(value, dict) else f" (got {value!r})"
-            faults.append(f"{name}: {reason.removeprefix('Value error, ')}{given}")
-        raise InputError("; ".join(faults)) from error
+def parse_lists(run: Any) -> Lists:
+    """`run` is one group itself, or holds several under names of their own, or both."""
+    if not isinstance(run, dict):
+        raise InputError("run: expected keys and values")
+    own = {key: value for key, value in run.items() if key in Group.model_fields}
+    rest = {key: value for key, value in run.items() if key not in own}
+    named = {f"run.{key}": value for key, value in rest.items() if isinstance(value, dict)}
+    groups = {
+        key: parse(Group, v, key) for key, v in (({"run": own} if own else {}) | named).items()
+    }
+    options = {key: value for key, value in rest.items() if not isinstance(value, dict)}
+    return parse(Lists, options | {"groups": groups}, "run")
 
 
-def load_lists(study: str, root: Path = Path()) -> Lists:
-    """A study's lists are in its own folder if it has one, and else in the root params.yaml."""
-    own = root / study / "params.yaml"
-    lists = parse(Lists, read_yaml(own if own.exists() else root / "params.yaml").get("run"), "run")
-    if lists.study != study:
-        raise InputError(f"no study is called {study!r}: {own} does not name it in run.study")
-    return lists
+def load_lists(folder: Path = Path()) -> Lists:
+    return parse_lists(read_yaml(folder / "params.yaml").get("run"))

@@ -1,108 +1,100 @@
 """Taking methods through a benchmark's tasks. Only this side ever sees test examples."""
 
 import sys
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from statistics import fmean
 
-from lifelong.data.tasks import Benchmark, Split
+import torch
+from torch.nn import functional as F
+
+from lifelong.checkpoint import Saved
+from lifelong.data.benchmark import Benchmark, Split
+from lifelong.data.examples import MASKED, Examples
 from lifelong.methods.base import Method
-from lifelong.nets.network import Net, count_parameters
-from lifelong.settings import derive_seed
-from lifelong.study.jobs import Job, Record, Saved, pack
-from lifelong.training.device import describe_machine, find_device
-from lifelong.training.evaluation import accuracy, auroc, hit_rate, outputs, own_logits
-from lifelong.training.fit import Fit
-from lifelong.training.loop import train, train_together
-
-
-def first_networks(data: Saved, jobs: Sequence[Job]) -> list[Saved]:
-    """The first task's network, from which every method starts."""
-    benchmark = Benchmark(*data, find_device())
-    examples, fits, nets = benchmark.examples(1, "train"), [], []
-    for job in jobs:
-        seed, blueprint = derive_seed(job.seed, "first"), job.setup.network
-        net = Net.fresh(
-            blueprint.architecture(benchmark.shape, benchmark.outputs), seed, benchmark.device
-        )
-        if blueprint.pretrained:
-            from lifelong.nets.pretrained import load_convs  # the hub's client is slow to import
-
-            load_convs(net, blueprint.pretrained)
-        nets.append(net)
-        fits.append(Fit(net, examples, job.setup.training, seed))
-    train(*fits)
-    return [pack(net) for net in nets]
+from lifelong.nets.network import count_parameters
+from lifelong.study.jobs import Job, Record
+from lifelong.training.device import describe_machine
+from lifelong.training.evaluation import accuracy, auroc, hit_rate, outputs, with_task_known
+from lifelong.training.loop import train_together
 
 
 def learn_task(benchmark: Benchmark, methods: Sequence[Method], number: int) -> None:
     task = benchmark.task(number)
-    if number > 1:
-        train_together(method.learn(task) for method in methods)
-    for method in methods:
-        method.remember(task)
+    train_together(method.update(task) for method in methods)
 
 
-def whole_runs(data: Saved, jobs: Sequence[Job]) -> list[Record]:
-    """Each job through all tasks, with its test record after each."""
-    benchmark, methods = Benchmark(*data, find_device()), [job.method() for job in jobs]
+def whole_runs(benchmark: Benchmark, jobs: Sequence[Job]) -> list[tuple[Saved, Record]]:
+    """Each job through all tasks: its final model, and its test record after each task."""
+    methods = [job.method(benchmark) for job in jobs]
     rows, seeds = [], ", ".join(str(job.seed) for job in jobs)
     for number in range(1, benchmark.tasks + 1):
         learn_task(benchmark, methods, number)
         rows.append(records(benchmark, methods, number))
         sys.stderr.write(f"seed {seeds}: task {number} of {benchmark.tasks}\n")
-    runs = zip(jobs, zip(*rows, strict=True), strict=True)
-    return [{"seed": job.seed, "tasks": own, "machine": describe_machine()} for job, own in runs]
+    return [
+        (method.saved(whole=False), {"seed": job.seed, "tasks": own, "machine": describe_machine()})
+        for job, method, own in zip(jobs, methods, zip(*rows, strict=True), strict=True)
+    ]
 
 
-def validation_scores(data: Saved, jobs: Sequence[Job]) -> list[float]:
-    """Each job's mean validation accuracy after the last task."""
-    benchmark, methods = Benchmark(*data, find_device()), [job.method() for job in jobs]
+def validation_scores(benchmark: Benchmark, jobs: Sequence[Job]) -> list[float]:
+    """Each job's validation accuracy after the last task, in the benchmark's own setting."""
+    methods = [job.method(benchmark) for job in jobs]
     for number in range(1, benchmark.tasks + 1):
         learn_task(benchmark, methods, number)
-    return [
-        fmean(r["accuracy"]) for r in records(benchmark, methods, benchmark.tasks, "validation")
-    ]
+    last = records(benchmark, methods, benchmark.tasks, "validation")
+    pooled = benchmark.setting == "class"  # over all images, as tasks may be uneven
+    return [fmean(own["accuracy"], own["examples"] if pooled else None) for own in last]
 
 
 def records(
     benchmark: Benchmark, methods: Sequence[Method], number: int, split: Split = "test"
 ) -> list[Record]:
     """Each method's accuracies on the tasks so far, and its size."""
-    known: dict[int, list[float]] = defaultdict(list)
-    unknown, areas = known.copy(), known.copy()
-    seen = benchmark.classes[number - 1].stop
+    scores: list[list[Record]] = [[] for _ in methods]
     for task in range(1, number + 1):
         examples = benchmark.examples(task, split)
-        for place, method in enumerate(methods):
-            logits = outputs(method.model(), examples, partial(method.logits, task=task))
-            own = own_logits(logits, examples)
-            known[place].append(hit_rate(own, examples.labels))
-            if not (benchmark.shared_head or method.told_task):
-                unknown[place].append(hit_rate(logits[:, :seen], examples.labels))
-            if number == benchmark.tasks and (area := auroc(own, examples.labels)) is not None:
-                areas[place].append(area)
-    return [
-        {
-            "accuracy": _rounded(known[place]),
-            "accuracy_task_unknown": _rounded(unknown[place]) or None,
-            "auroc": round(fmean(areas[place]), 5) if areas[place] else None,
-            **_sizes(method),
-            **method.describe(lambda net: round(accuracy(net, examples), 5)),
-        }
-        for place, method in enumerate(methods)
-    ]
+        for method, own in zip(methods, scores, strict=True):
+            own.append(_scores(benchmark, method, examples, task, number))
+    found = []
+    for method, own in zip(methods, scores, strict=True):
+        record: Record = {key: [round(task[key], 5) for task in own] for key in own[0]}
+        areas = [area for area in record.pop("auroc", ()) if area >= 0]
+        record["auroc"] = round(fmean(areas), 5) if areas else None
+        record |= method.describe(lambda net: round(accuracy(net, examples), 5))
+        found.append(record | _sizes(method, record["peak_params"], len(benchmark.names)))
+    return found
 
 
-def _rounded(values: list[float]) -> list[float]:
-    return [round(value, 5) for value in values]
+def _scores(
+    benchmark: Benchmark, method: Method, examples: Examples, task: int, number: int
+) -> Record:
+    logits = outputs(method.net, examples, partial(method.net.task_logits, task=task))
+    unlearnt = max(0, benchmark.classes[number - 1].stop - logits.shape[1])
+    logits, labels = F.pad(logits, (0, unlearnt), value=MASKED), examples.labels
+    own = with_task_known(logits, examples)
+    scores = {"accuracy": hit_rate(own, labels), "examples": len(examples)}
+    if benchmark.setting == "task" and not method.told_task:
+        scores["accuracy_task_unknown"] = hit_rate(logits, labels)
+    if benchmark.setting == "class" and not method.told_task:
+        present = benchmark.outputs_of(task)
+        known = torch.full_like(logits, 2 * MASKED).index_copy_(1, present, logits[:, present])
+        scores["accuracy_task_known"] = hit_rate(known, labels)
+    if number == benchmark.tasks:
+        scores["auroc"] = -1 if (area := auroc(own, labels)) is None else area
+    return scores
 
 
-def _sizes(method: Method) -> Record:
+def _sizes(method: Method, peak: int, classes: int) -> Record:
+    """With a row of the head for every class of the benchmark, so that tasks compare."""
+    to_come = (classes - len(method.net.classes)) * (method.net.width + 1)
     held = [*method.state().values(), *(t for e in method.kept for t in (e.images, e.labels))]
+    held += vars(method.statistics).values() if method.statistics else ()
     return {
-        "params": count_parameters(method.model()),
+        "params": count_parameters(method.net) + to_come,
+        "peak_params": peak + to_come,
         "state_bytes": sum(tensor.nbytes for tensor in held),
         "kept_examples": sum(map(len, method.kept)),
+        **({"epochs": method.epochs_run} if method.epochs_run else {}),
     }

@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor, nn
 
-from lifelong.data.examples import Batch, Examples, excluding
+from lifelong.data.examples import Batch, Examples, masked
 from lifelong.training.evaluation import outputs
-from lifelong.training.objective import Term, chances
+from lifelong.training.objective import Term, softmax
 
 Teacher = Callable[[Batch], Tensor]
 
 
-def consult(net: nn.Module, examples: Examples) -> Teacher:
+def as_teacher(net: nn.Module, examples: Examples) -> Teacher:
     """The logits of a network that no longer changes; looked up, unless crops make inputs new."""
     if not examples.augmented:
         table = outputs(net, examples)
@@ -21,9 +21,11 @@ def consult(net: nn.Module, examples: Examples) -> Teacher:
     return torch.no_grad()(lambda batch: net(batch.inputs))
 
 
-def softened_gap(student: Tensor, teacher: Tensor, weight: float, temperature: float) -> Tensor:
+def distillation_gradient(
+    student: Tensor, teacher: Tensor, weight: float, temperature: float
+) -> Tensor:
     """The gradient of Hinton's loss, which is scaled by temperature² so that it keeps its size."""
-    ours, theirs = (chances(logits.float() / temperature) for logits in (student, teacher))
+    ours, theirs = (softmax(logits.float() / temperature) for logits in (student, teacher))
     return ours.sub_(theirs).mul_(weight * temperature)
 
 
@@ -35,15 +37,15 @@ def old_outputs(
     temperature: float,
 ) -> Term:
     """LwF's loss: each old task's outputs on the new images stay as `previous` gave them."""
-    teacher = consult(previous, examples)
-    # Heads as rows, the shorter ones padded with excluded places, whose gradient is zero.
+    teacher = as_teacher(previous, examples)
+    # Heads as rows, the shorter ones padded with masked places, whose gradient is zero.
     size = max(map(len, heads))
     index = torch.tensor([[*head, *[-1] * (size - len(head))] for head in heads])
     padding, places = (index < 0).to(examples.device), index.clamp(min=0).to(examples.device)
 
     def term(logits: Tensor, batch: Batch) -> Tensor:
-        ours, theirs = (excluding(own[:, places], padding) for own in (logits, teacher(batch)))
-        gaps = softened_gap(ours, theirs, weight, temperature).flatten(1)
-        return torch.zeros_like(logits).index_add_(1, places.flatten(), gaps)
+        ours, theirs = (masked(own[:, places], padding) for own in (logits, teacher(batch)))
+        gradients = distillation_gradient(ours, theirs, weight, temperature).flatten(1)
+        return torch.zeros_like(logits).index_add_(1, places.flatten(), gradients)
 
     return term

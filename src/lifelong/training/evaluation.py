@@ -1,46 +1,44 @@
 """Running a network without changing it, and scoring its outputs."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
 
-from lifelong.data.examples import Examples, excluding
+from lifelong.data.examples import Examples, masked
+from lifelong.nets.network import evaluating
+from lifelong.training.device import precision
 
 VALUES_AT_ONCE = {"cpu": 2**19, "cuda": 2**23}  # input values in one batch
+Forward = Callable[[Tensor], Tensor]
 
 
-@contextmanager
-def evaluating(net: nn.Module) -> Iterator[None]:
-    """Evaluation mode, so that BatchNorm statistics stay; each module's mode is put back."""
-    modes = {module: module.training for module in net.modules()}
-    net.eval()
-    try:
-        yield
-    finally:
-        for module, mode in modes.items():
-            module.training = mode
+def batch_size(net: nn.Module, examples: Examples) -> int:
+    values = max(examples.shape.numel(), getattr(net, "input_values", 0))
+    return max(1, VALUES_AT_ONCE.get(examples.device.type, 2**19) // values)
 
 
-def batch_size(examples: Examples) -> int:
-    return max(1, VALUES_AT_ONCE.get(examples.device.type, 2**19) // examples.images[0].numel())
-
-
-def outputs(
-    net: nn.Module, examples: Examples, forward: Callable[[Tensor], Tensor] | None = None
-) -> Tensor:
+def outputs(net: nn.Module, examples: Examples, forward: Forward | None = None) -> Tensor:
     """All the logits of the examples; `forward` stands in for the network's own."""
-    with evaluating(net), torch.no_grad():
-        batches = examples.batches(batch_size(examples))
+    if not examples.in_memory:
+        return torch.cat(list(outputs_in_chunks(net, examples, forward)))
+    with evaluating(net), torch.no_grad(), precision(examples.device):
+        batches = examples.batches(batch_size(net, examples))
         return torch.cat([(forward or net)(batch.inputs) for batch in batches])
 
 
-def own_logits(logits: Tensor, examples: Examples) -> Tensor:
-    """The logits as one sees them who knows each example's task."""
-    return excluding(
-        logits, None if examples.foreign is None else examples.foreign[examples.labels]
-    )
+def outputs_in_chunks(
+    net: nn.Module, examples: Examples, forward: Forward | None = None
+) -> Iterator[Tensor]:
+    return (outputs(net, chunk, forward) for chunk in examples.chunks())
+
+
+def with_task_known(logits: Tensor, examples: Examples) -> Tensor:
+    return masked(logits, None if examples.mask is None else examples.mask[examples.labels])
+
+
+def masked_outputs(net: nn.Module, examples: Examples) -> Tensor:
+    return with_task_known(outputs(net, examples), examples)
 
 
 def hit_rate(logits: Tensor, labels: Tensor) -> float:
@@ -49,7 +47,7 @@ def hit_rate(logits: Tensor, labels: Tensor) -> float:
 
 def accuracy(net: nn.Module, examples: Examples) -> float:
     """With the task known, where tasks have outputs of their own."""
-    return hit_rate(own_logits(outputs(net, examples), examples), examples.labels)
+    return hit_rate(masked_outputs(net, examples), examples.labels)
 
 
 def auroc(logits: Tensor, labels: Tensor) -> float | None:

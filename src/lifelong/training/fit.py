@@ -16,7 +16,7 @@ Loss = Callable[[nn.Module, Batch], Tensor]
 
 
 def cross_entropy(net: nn.Module, batch: Batch) -> Tensor:
-    return F.cross_entropy(batch.own(net(batch.inputs)), batch.labels)
+    return F.cross_entropy(batch.masked(net(batch.inputs)), batch.labels)
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class Fit:
     steer: Callable[[Tensor], None] | None = None
     # Called after each epoch; true ends the training.
     stop: Callable[[], bool] | None = None
+    fixed_statistics: bool = False  # BatchNorm's; those of a frozen layer always are
     capture: bool = True  # false for a module whose forward pass cannot be captured
     mixed: bool = True  # false for one whose convs must not run in bfloat16
 
@@ -49,8 +50,13 @@ class Fit:
 
     @property
     def regular(self) -> bool:
-        """Do all weights and examples pass through the loop as they are, with no one looking in?"""
+        """Has it no rates of its own, no callbacks and no augmentation?"""
         return not (self.rates or self.order or self.steer or self.stop or self.examples.augmented)
+
+    @property
+    def captured(self) -> bool:
+        """Does each step run as a CUDA graph?"""
+        return self.capture and self.examples.in_memory and self.examples.device.type == "cuda"
 
     def shuffle(self, generator: torch.Generator) -> Tensor:
         """An epoch's batches, as rows. The last is filled up from the first."""

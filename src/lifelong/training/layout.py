@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Tensor, nn
 
+from lifelong.nets.network import trainable
+
 
 def views(flat: Tensor, shapes: Mapping[str, torch.Size]) -> dict[str, Tensor]:
     """The named parts of each row."""
@@ -20,7 +22,7 @@ class Layout:
     """
 
     def __init__(self, nets: Sequence[nn.Module]) -> None:
-        trained = [{n: p for n, p in net.named_parameters() if p.requires_grad} for net in nets]
+        trained = [trainable(net) for net in nets]
         self.parameters = list(trained[0].values())
         self.shapes = {name: parameter.shape for name, parameter in trained[0].items()}
         self.weights = torch.stack(

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from itertools import chain
 
 import torch
@@ -11,14 +11,20 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from lifelong.errors import DivergenceError
-from lifelong.training import cuda
+from lifelong.nets.model import Model
+from lifelong.nets.network import seeded, trainable
+from lifelong.settings import derive_seed
+from lifelong.training.device import precision
+from lifelong.training.fast import cuda
+from lifelong.training.fast.dense import Dense
+from lifelong.training.fast.rotated_inputs import inputs_rotated
 from lifelong.training.fit import Fit, Steps
-from lifelong.training.gradients import Dense, differentiator
+from lifelong.training.gradients import differentiator
 from lifelong.training.layout import Layout
 from lifelong.training.objective import Objective
 from lifelong.training.optimizers import OPTIMIZERS
-from lifelong.training.penalty import Penalty, Proximal, TurnedProximal
-from lifelong.training.turned_inputs import inputs_turned
+from lifelong.training.penalty import Penalty, Proximal, RotatedProximal
+from lifelong.training.rates import rate_factors, schedule
 
 BURST = 16  # steps that a run takes before the next has its turn on the GPU
 
@@ -33,11 +39,15 @@ class Run:
         self.gradient, self.zero = torch.zeros_like(layout.weights), layout.constant(0)
         self.differentiate = differentiator(fit, layout.views(layout.weights), self.gradient)
         self.optimizer = OPTIMIZERS[fit.training.optimizer](layout.weights, fit.training)
-        self.proximal = None
-        if any(fit.penalty for fit in fits):
-            kind = TurnedProximal if fit.penalty and fit.penalty.bases else Proximal
-            self.proximal = kind(layout, [fit.penalty or Penalty() for fit in fits])
-        self.factors = self._rate_factors()
+        factors, penalties = rate_factors(fit), [own.penalty or Penalty() for own in fits]
+        self.factors = layout.flatten([factors] * len(fits), absent=1) if factors else None
+        self.proximal: Proximal | None = None
+        if not penalties[0].bases:
+            self.proximal = Proximal(layout, penalties) if any(f.penalty for f in fits) else None
+        elif all(isinstance(factor, float) and factor for factor in factors.values()):
+            self.proximal = RotatedProximal(layout, penalties)
+        else:
+            self.proximal, self.factors = RotatedProximal(layout, penalties, self.factors), None
 
         # A step finds its examples, noise and rate by counters on the device, so that a
         # captured graph needs no arguments.
@@ -45,21 +55,24 @@ class Run:
         self.order = self._shuffle()
         self.noise = torch.empty(*self.order.shape, 3 * fit.examples.augmented, device=device)
         self.steps = math.ceil(fit.training.epochs * len(self.order))
-        schedule = torch.ones(self.steps)
-        if fit.training.schedule == "linear":
-            schedule -= torch.arange(self.steps) / self.steps
+        shares = schedule(fit.training, self.steps)
         rates = layout.column([fit.training.rate for fit in fits])
-        self.rates = self.optimizer.rates(schedule).to(device)[:, None, None] * rates
+        self.rates = self.optimizer.rates(shares).to(device)[:, None, None] * rates
+        self.shares, self.decay = shares.to(device), None
+        if fit.training.optimizer == "adamw":
+            matrices = {name: 1.0 for name, shape in layout.shapes.items() if len(shape) > 1}
+            self.decay = layout.flatten([matrices] * len(fits)) * rates * fit.training.weight_decay
+            self.decay *= 1 if self.factors is None else self.factors
         self.counters = torch.zeros(2, 1, dtype=torch.long, device=device)
         self.in_epoch, self.in_total = self.counters
 
     def __iter__(self) -> Iterator[int]:
         """Train, and yield now and then how many steps were taken."""
         step = self._assemble()
-        # This spares each operation autograd's books, which a replayed graph does not keep anyway.
+        # Where no autograd is needed, inference mode makes each small operation a little cheaper.
         mode = torch.inference_mode if self.gradient.is_cpu and _bare(self.fit) else nullcontext
         for fit in self.fits:
-            fit.net.train()
+            _set_training_mode(fit)
         for start in range(0, self.steps, len(self.order)):
             if start:
                 self.order.copy_(self._shuffle())
@@ -76,8 +89,7 @@ class Run:
                 break
 
     def _assemble(self) -> Callable[[], None]:
-        capture = self.fit.capture and self.gradient.is_cuda
-        wrap = cuda.captured if capture else lambda work: work
+        wrap = cuda.captured if self.fit.captured else lambda work: work
         if (steer := self.fit.steer) is None:
             return wrap(self._step)
         find_gradient, update = wrap(self._find_gradient), wrap(self._update)
@@ -106,6 +118,8 @@ class Run:
             norm = torch.linalg.vector_norm(gradient, dim=1, keepdim=True)
             if not norm.is_cpu or max(norm.tolist())[0] > clip:  # a GPU must not be asked
                 torch.addcdiv(self.zero, gradient, norm.clamp_(min=clip), value=clip, out=gradient)
+        if self.decay is not None:
+            self._decay_weights(self.decay * self.shares.index_select(0, self.in_total))
         if self.proximal is None:
             self.optimizer.update(self.layout.weights, gradient, rate)
         else:
@@ -113,17 +127,21 @@ class Run:
             self.proximal.settle(self.optimizer.update(self.proximal.position, gradient, rate))
         self.counters.add_(1)
 
+    def _decay_weights(self, decay: Tensor) -> None:
+        position = self.proximal.position if self.proximal else self.layout.weights
+        origin = self.proximal.origin if self.proximal else None
+        position.sub_(decay.mul_(position if origin is None else position + origin))
+
     def _shuffle(self) -> Tensor:
         orders = [fit.shuffle(own) for fit, own in zip(self.fits, self.generators, strict=True)]
         return torch.cat(orders, dim=1)
 
-    def _rate_factors(self) -> Tensor | None:
-        factors, conv_rate = dict(self.fit.rates), self.fit.training.conv_rate
-        for prefix, module in self.fit.net.named_modules():
-            if isinstance(module, nn.Conv2d) and conv_rate != 1:
-                for name, _ in module.named_parameters(prefix):
-                    factors[name] = factors.get(name, 1.0) * conv_rate
-        return self.layout.flatten([factors] * len(self.fits), absent=1) if factors else None
+
+def _set_training_mode(fit: Fit) -> None:
+    for module in fit.net.train().modules():
+        if isinstance(module, nn.modules.batchnorm._BatchNorm):
+            frozen = module.affine and not any(p.requires_grad for p in module.parameters())
+            module.training &= not (frozen or fit.fixed_statistics)
 
 
 def _bare(fit: Fit) -> bool:
@@ -133,25 +151,35 @@ def _bare(fit: Fit) -> bool:
 
 def stack_key(fit: Fit) -> Hashable:
     """Equal for fits that differ only in their weights, seed, rate and the penalty's values."""
-    if not _bare(fit):
+    if not (_bare(fit) and isinstance(fit.net, Model)):
         return id(fit)
-    turned = tuple(fit.penalty.bases) if fit.penalty else ()
-    return fit.net.architecture, fit.examples, fit.training.but(rate=1.0), turned, fit.capture
+    shapes = tuple((name, parameter.shape) for name, parameter in trainable(fit.net).items())
+    rotated = tuple(fit.penalty.bases) if fit.penalty else ()
+    return shapes, fit.examples, fit.training.but(rate=1.0), rotated
 
 
 def train(*fits: Fit) -> None:
-    """Train the fits: on the CPU in turn, on CUDA side by side and stacked where they are alike."""
-    if any(fit.examples.images.is_cuda for fit in fits):
-        stacks = defaultdict(list)
-        for fit in fits:
+    """Train the fits in turn; on CUDA those in graphs side by side, and stacked where alike."""
+    stacks = defaultdict(list)
+    for fit in (fit for fit in fits if fit.training.epochs and trainable(fit.net)):
+        if fit.captured:
             stacks[stack_key(fit)].append(fit)
-        runs = [Run(stack) for stack in stacks.values()]
-        _finish(runs, cuda.interleave([iter(run) for run in runs]))
-        return
-    for fit in fits:
-        with inputs_turned(fit) as turned:
-            run = Run([turned])
+            continue
+        with _conditions(fit), inputs_rotated(fit) as rotated:
+            run = Run([rotated])
             _finish([run], iter(run))
+    if stacks:
+        with _conditions(next(iter(stacks.values()))[0]):
+            runs = [Run(stack) for stack in stacks.values()]
+            _finish(runs, cuda.interleave([iter(run) for run in runs]))
+
+
+@contextmanager
+def _conditions(fit: Fit) -> Iterator[None]:
+    """Seeded dropout and fast arithmetic, whatever the host has set; all is put back after."""
+    device, seed = fit.examples.device, derive_seed(fit.seed, "dropout")
+    with seeded(seed, device), precision(device, training=True), torch.enable_grad():
+        yield
 
 
 def _finish(runs: list[Run], bursts: Iterator[int]) -> None:

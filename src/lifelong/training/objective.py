@@ -9,11 +9,11 @@ from torch import Tensor, nn
 from lifelong.data.examples import Batch, Examples
 
 # From each example's logits, its loss's gradient at them. Unless the examples are augmented, a term
-# finds what it needs by the batch's index: the loop may have turned the batch's inputs.
+# finds what it needs by the batch's index: the loop may have rotated the batch's inputs.
 Term = Callable[[Tensor, Batch], Tensor]
 
 
-def chances(logits: Tensor) -> Tensor:
+def softmax(logits: Tensor) -> Tensor:
     """Softmax of the last axis. Taken as the first, ten classes are ten times faster on a CPU."""
     return logits.float().movedim(-1, 0).softmax(0).movedim(0, -1)
 
@@ -42,7 +42,9 @@ class Objective:
         """The gradient of the batch's summed loss at the logits of `inputs`."""
         size = len(batch.labels)
         labelled = logits[:size]
-        errors = chances(batch.own(labelled)).scatter_(1, batch.labels[:, None], -1, reduce="add")
+        errors = softmax(batch.masked(labelled)).scatter_(
+            1, batch.labels[:, None], -1, reduce="add"
+        )
         for term in self.terms:
             errors += term(labelled, batch)
         if self.companions is None:

@@ -39,4 +39,4 @@ class Adam(Sgd):
         return super().update(weights, gradient, torch.div(rate, step, out=step))
 
 
-OPTIMIZERS = {"sgd": Sgd, "adam": Adam}
+OPTIMIZERS = {"sgd": Sgd, "adam": Adam, "adamw": Adam}  # the loop applies the weight decay

@@ -22,13 +22,13 @@ class Penalty:
     strength: float = 0
     l1: float = 0
     l21: float = 0
-    # The quadratic term is diagonal after each axis of a parameter is turned by these.
+    # The quadratic term is diagonal after each axis of a parameter is rotated by these.
     bases: dict[str, list[Tensor]] = field(default_factory=dict)
     # Eq. 8: one at inherited weights. Then l1 acts on the new ones only, and l21 on the others.
     inherited: Tensors | None = None
 
 
-def turn(tensor: Tensor, bases: Sequence[Tensor], out: Tensor) -> Tensor:
+def rotate(tensor: Tensor, bases: Sequence[Tensor], out: Tensor) -> Tensor:
     """Multiply each axis by its matrix, or with one matrix the first axis only.
 
     All have a leading axis of networks.
@@ -53,6 +53,7 @@ class Proximal:
     def __init__(self, layout: Layout, penalties: Sequence[Penalty]) -> None:
         self.layout = layout
         self.position = self.weights = layout.weights
+        self.origin: Tensor | None = None  # the weights at position zero, in its coordinates
         self.anchor = layout.flatten([p.anchor for p in penalties])
         self.stiffness = layout.flatten([p.importance for p in penalties])
         self.stiffness *= layout.column([p.strength for p in penalties])
@@ -86,14 +87,18 @@ class Proximal:
         return torch.addcmul(self.one, self.stiffness, step, out=self.scratch)
 
 
-class TurnedProximal(Proximal):
+class RotatedProximal(Proximal):
     """Trains θ − anchor in the bases, where the quadratic term is diagonal.
 
-    The weights are derived from it afresh at each step, so rounding in the turns never adds up.
+    The weights are derived from it afresh at each step, so rounding in the rotations never adds up.
     """
 
-    def __init__(self, layout: Layout, penalties: Sequence[Penalty]) -> None:
+    def __init__(
+        self, layout: Layout, penalties: Sequence[Penalty], factors: Tensor | None = None
+    ) -> None:
+        """A rate for each weight has no meaning in the bases, so `factors` scale its change."""
         super().__init__(layout, penalties)
+        self.factors = factors
         self.bases = [
             [
                 torch.stack(axis)
@@ -102,26 +107,31 @@ class TurnedProximal(Proximal):
             for n in layout.shapes
         ]
         self.inverses = [[basis.mT for basis in own] for own in self.bases]
-        # `turn` transposes a lone matrix, and is twice as fast if that leaves it contiguous.
+        # `rotate` transposes a lone matrix, and is twice as fast if that leaves it contiguous.
         self.bases = [
             [b.mT.contiguous().mT if len(own) == 1 else b for b in own] for own in self.bases
         ]
         self.parts = list(layout.views(self.scratch).values())
-        self.position = self._turn(self.weights - self.anchor).clone()
+        self.origin = self._rotate(self.anchor).clone()
+        self.position = self._rotate(self.weights - self.anchor).clone()
         self.positions = list(layout.views(self.position).values())
 
     def add_gradient(self, gradient: Tensor) -> Tensor:
         if self.l1 is not None:  # its threshold has no closed form in another basis
             gradient.addcmul_(self.weights.sign(), self.l1)
-        return self._turn(super().add_gradient(gradient))
+        return self._rotate(super().add_gradient(gradient))
 
     def settle(self, step: Tensor) -> None:
         self.position.div_(self._shrink(step))
         for arguments in zip(self.positions, self.inverses, self.parts, strict=True):
-            turn(*arguments)
-        torch.add(self.anchor, self.scratch, out=self.weights)
+            rotate(*arguments)
+        if self.factors is None:
+            torch.add(self.anchor, self.scratch, out=self.weights)
+        else:
+            self.weights.lerp_(self.scratch.add_(self.anchor), self.factors)
+            self.position.copy_(self._rotate(self.weights - self.anchor))
 
-    def _turn(self, flat: Tensor) -> Tensor:
+    def _rotate(self, flat: Tensor) -> Tensor:
         for arguments in zip(self.layout.views(flat).values(), self.bases, self.parts, strict=True):
-            turn(*arguments)
+            rotate(*arguments)
         return self.scratch

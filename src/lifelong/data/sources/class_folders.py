@@ -1,6 +1,5 @@
 """Folders with one sub-folder per class, read into arrays."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,19 +7,8 @@ import numpy as np
 from lifelong.data.sources.archives import find
 from lifelong.data.sources.folders import list_classes
 from lifelong.data.sources.images import Shape, read_images
-from lifelong.data.sources.source import Examples, Source, in_content_order
+from lifelong.data.sources.source import Examples, Source
 from lifelong.errors import InputError
-
-
-def load_folders(folders: Sequence[Path], shape: Shape) -> list[tuple[np.ndarray, list[str]]]:
-    """For each folder, its images in content order and the class name of each."""
-    listings = [list_classes(folder) for folder in folders]  # Fail before the slow part.
-    tasks = []
-    for classes in listings:
-        images, labels = in_content_order(*_examples(classes, shape))
-        names = list(classes)
-        tasks.append((images, [names[label] for label in labels]))
-    return tasks
 
 
 def read_copy(

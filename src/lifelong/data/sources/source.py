@@ -31,8 +31,11 @@ class Source:
         )
 
 
-def in_content_order(images: np.ndarray, labels: np.ndarray) -> Examples:
+def content_order(digests: Sequence[bytes], labels: np.ndarray) -> np.ndarray:
     """Sorted by a hash of the pixels, so any stretch of the result is a fair sample."""
-    digests = [hashlib.sha256(image.tobytes()).digest() for image in images]
-    order = np.lexsort((labels, np.array(digests, "S32")))
+    return np.lexsort((labels, np.array(digests, "S32")))
+
+
+def in_content_order(images: np.ndarray, labels: np.ndarray) -> Examples:
+    order = content_order([hashlib.sha256(image.tobytes()).digest() for image in images], labels)
     return np.ascontiguousarray(images[order]), labels[order]

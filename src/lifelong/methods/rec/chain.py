@@ -7,6 +7,7 @@ from typing import Any
 from torch import nn
 
 from lifelong.checkpoint import Tensors, nest, part
+from lifelong.data.examples import held_out
 from lifelong.data.tasks import Task
 from lifelong.importance.memory import Memory
 from lifelong.methods.base import Method
@@ -15,7 +16,8 @@ from lifelong.methods.rec.controller import Controller, Plan
 from lifelong.methods.rec.expand import search
 from lifelong.methods.rec.rehearsal import Mixture, rehearsing
 from lifelong.methods.rec.settings import Chain
-from lifelong.nets.network import Net, count_parameters
+from lifelong.nets.model import Model
+from lifelong.nets.network import count_parameters
 from lifelong.settings import derive_seed
 from lifelong.training.distillation import old_outputs
 from lifelong.training.evaluation import accuracy
@@ -28,8 +30,7 @@ class Learner(Method):
     Settings = Chain
     settings: Chain
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    def start(self) -> None:
         self.memory = Memory()
         self.mixture: Mixture | None = None
         self.controller = Controller(derive_seed(self.seed, "controller"))
@@ -50,10 +51,15 @@ class Learner(Method):
     def expand(self, task: Task) -> Steps:
         how, penalty = self.settings.expand, None
         if not how.free:  # Net2Wider can carry a diagonal, but not a basis
-            penalty = replace(self.penalty(), importance=self.memory.in_bases({}), bases={})
-        judges = [*self.kept, task.validation]
+            diagonal = self.memory.grown(self.net).in_bases({})
+            penalty = replace(self.penalty(), importance=diagonal, bases={})
+        if task.validation is None and how.search != "none":
+            held = held_out(task.groups, len(task.groups) // 10, self.seed_for(task, "judges"))
+            examples = task.examples
+            task = replace(task, train=examples[~held], validation=examples[held], old=())
+        judges = [*self.kept, task.validation or task.train]
 
-        def judge(child: Net) -> float:
+        def judge(child: Model) -> float:
             return sum(accuracy(child, examples) for examples in judges) / len(judges)
 
         fit = self.fit(task, "expand", how, net=self.regularized, penalty=penalty)
@@ -62,7 +68,7 @@ class Learner(Method):
     def compress(self, task: Task) -> Steps:
         """Eq. 11. It sees the new task only, so the student stays under the penalty of Eq. 5."""
         how, student = self.settings.compress, self.regularized.copy()
-        term = imitation(self.teacher, task.train, how)
+        term = imitation(self.teacher, task.examples, how)
         loss = Objective((term,)) if how.literal else self.loss(task, "compress", term)
         penalty = None if how.literal else self.penalty()
         yield self.fit(task, "compress", how, net=student, loss=loss, penalty=penalty)
@@ -70,12 +76,11 @@ class Learner(Method):
 
     def remember(self, task: Task) -> None:
         how, seed = self.settings.importance, self.seed_for(task, "fisher")
-        self.memory = self.memory.updated(self.net, task.train, how, seed)
+        self.memory = self.memory.updated(self.net, task.examples, how, seed)
         if (rehearsal := self.settings.rehearsal).clusters:
-            classes = self.net.architecture.outputs
-            mixture = self.mixture or Mixture.empty(classes, task.train, rehearsal)
+            mixture = self.mixture or Mixture.empty(task.train, rehearsal)
             self.mixture = mixture.updated(task.train, self.seed_for(task, "mixture"))
-        if self.settings.expand.reward == "all":
+        if self.settings.expand.reward == "all" and task.validation:
             self.kept.append(task.validation)
 
     def penalty(self) -> Penalty:
@@ -86,10 +91,12 @@ class Learner(Method):
         """Cross-entropy and the terms; and the outputs of old tasks stay as they were."""
         how, others = self.settings.regularize, [h for h in task.old_heads if h != task.classes]
         if how.old_outputs and others:
-            terms += (old_outputs(self.net, task.train, others, how.old_outputs, how.temperature),)
+            terms += (
+                old_outputs(self.net, task.examples, others, how.old_outputs, how.temperature),
+            )
         if not (how.rehearse and self.mixture and self.mixture.counts.any()):
             return Objective(terms)
-        made_up = self.mixture.draw(task.train, self.seed_for(task, step, "rehearse"))
+        made_up = self.mixture.draw(task.examples, self.seed_for(task, step, "rehearse"))
         weight = how.rehearse * (task.number - 1)
         return Objective(terms, rehearsing(self.net, made_up, weight, how.temperature))
 
@@ -99,7 +106,6 @@ class Learner(Method):
         return nest("memory", self.memory.tensors()) | mixture | controller
 
     def restore(self, state: Tensors) -> None:
-        """Take up a `state`, or none."""
         self.memory = Memory.from_tensors(part("memory", state))
         if mixture := part("mixture", state):
             self.mixture = Mixture(**mixture)
@@ -111,7 +117,9 @@ class Learner(Method):
             return super().describe(score)
         how = self.settings.expand
         nets = {"regularized": self.regularized, "teacher": self.teacher, "student": self.net}
-        choice = {"actions": self.plan.actions(), "architecture": str(self.teacher.architecture)}
+        teacher = self.teacher
+        layers = teacher.spec.name if teacher.family == "other" else teacher.stack.architecture
+        choice = {"actions": self.plan.actions(), "architecture": str(layers)}
         return {
             "peak_params": count_parameters(self.teacher),
             "children": 0 if how.search == "none" else how.updates * how.children,

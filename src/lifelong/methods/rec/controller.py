@@ -1,13 +1,15 @@
 """The controller of Algorithm 2, after EAS (Cai et al., 2018), trained by REINFORCE (Eq. 9)."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from lifelong.nets.architecture import Architecture
+from lifelong.nets.architecture import Layer
+from lifelong.nets.network import seeded
 from lifelong.settings import Training
 from lifelong.training.layout import Layout
 from lifelong.training.optimizers import Adam
@@ -25,7 +27,11 @@ class Plan:
     deeper: tuple[str, ...] = ()
 
     def actions(self) -> list[str]:
-        return [f"wider {name}" for name in self.wider] + [f"deeper {name}" for name in self.deeper]
+        return [
+            f"{kind} {name.removeprefix('backbone.')}"
+            for kind, names in vars(self).items()
+            for name in names
+        ]
 
 
 def reward(accuracy: float) -> float:
@@ -38,8 +44,7 @@ class Controller(nn.Module):
 
     def __init__(self, seed: int) -> None:
         super().__init__()
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
+        with seeded(seed):
             self.embedding = nn.Embedding(2 * WIDTH_LEVELS, EMBEDDING)
             self.encoder = nn.LSTM(EMBEDDING, ENCODER, bidirectional=True)
             self.widen = nn.Linear(2 * ENCODER, 1)  # the sigmoid that all layers share
@@ -57,21 +62,18 @@ class Controller(nn.Module):
         self.adam, self.updates = Adam(self.layout.weights, Training()), 0
         self.baseline: float | None = None
 
-    def propose(
-        self, architecture: Architecture, generator: torch.Generator
-    ) -> tuple[Plan, Tensor]:
+    def propose(self, layers: Sequence[Layer], generator: torch.Generator) -> tuple[Plan, Tensor]:
         """A child's plan and its log-probability."""
-        layers = architecture.layers
         levels = [min(round(2 * math.log2(layer.width)), WIDTH_LEVELS - 1) for layer in layers]
         tokens = [
             2 * level + bool(layer.kernel) for level, layer in zip(levels, layers, strict=True)
         ]
         states, _ = self.encoder(self.embedding(torch.tensor(tokens)))
-        chances: list[Tensor] = []
+        log_probabilities: list[Tensor] = []
 
         def draw(logits: Tensor) -> int:
             choice = int(torch.multinomial(logits.softmax(0), 1, generator=generator))
-            chances.append(logits.log_softmax(0)[choice])
+            log_probabilities.append(logits.log_softmax(0)[choice])
             return choice
 
         wider: list[int] = []
@@ -91,12 +93,12 @@ class Controller(nn.Module):
         names = [
             tuple(layers[place].name for place in sorted(places)) for places in (wider, deeper)
         ]
-        return Plan(*names), torch.stack(chances).sum()
+        return Plan(*names), torch.stack(log_probabilities).sum()
 
-    def reinforce(self, log_chances: list[Tensor], accuracies: list[float]) -> None:
+    def reinforce(self, log_probabilities: list[Tensor], accuracies: list[float]) -> None:
         rewards = [reward(accuracy) for accuracy in accuracies]
         baseline = sum(rewards) / len(rewards) if self.baseline is None else self.baseline
-        loss = -(torch.stack(log_chances) * (torch.tensor(rewards) - baseline)).mean()
+        loss = -(torch.stack(log_probabilities) * (torch.tensor(rewards) - baseline)).mean()
         parts = torch.autograd.grad(loss, self.layout.parameters, materialize_grads=True)
         self.updates += 1
         rate = self.adam.rates(torch.full((self.updates,), RATE))[-1]

@@ -14,7 +14,7 @@ from lifelong.data.examples import Batch, Examples
 from lifelong.errors import InputError
 from lifelong.methods.rec.settings import Rehearsal
 from lifelong.settings import derive_seed
-from lifelong.training.distillation import consult, softened_gap
+from lifelong.training.distillation import as_teacher, distillation_gradient
 from lifelong.training.objective import Companions
 
 FEWEST = 10  # examples behind a mean; a smaller cluster is dropped, as it would be a stored example
@@ -29,18 +29,27 @@ class Mixture:
     spread: Tensor  # [rank, input]: a root of the covariance within clusters, in half precision
 
     @classmethod
-    def empty(cls, classes: int, examples: Examples, settings: Rehearsal) -> "Mixture":
-        if (size := examples.images[0].numel()) > LARGEST_INPUT:
+    def empty(cls, examples: Examples, settings: Rehearsal) -> "Mixture":
+        if (size := examples.shape.numel()) > LARGEST_INPUT:
             raise InputError(f"rehearsal takes inputs of up to {LARGEST_INPUT} values, not {size}")
-        counts = torch.zeros(classes, settings.clusters, device=examples.device)
+        counts = torch.zeros(0, settings.clusters, device=examples.device)
         spread = counts.new_zeros(min(settings.rank, size), size).half()
         return cls(spread.new_zeros(*counts.shape, size), counts, spread)
+
+    def grown(self, classes: int) -> "Mixture":
+        more = max(0, classes - len(self.counts))
+        means, counts = (
+            F.pad(self.means, (0, 0, 0, 0, 0, more)),
+            F.pad(self.counts, (0, 0, 0, more)),
+        )
+        return Mixture(means, counts, self.spread)
 
     def updated(self, examples: Examples, seed: int) -> "Mixture":
         """Cluster each class's new examples together with its old means."""
         batch = next(examples.sample(SAMPLE, seed).batches(SAMPLE))
         inputs, generator = batch.inputs.flatten(1), torch.Generator().manual_seed(seed)
-        means, counts = self.means.clone(), self.counts.clone()
+        grown = self.grown(int(batch.labels.max()) + 1)
+        means, counts = grown.means.clone(), grown.counts.clone()
         scatter = self.spread.float().T @ self.spread.float() * counts.sum()
         for label in batch.labels.unique().tolist():
             new = inputs[batch.labels == label]
@@ -86,9 +95,9 @@ def rehearsing(
     previous: nn.Module, made_up: Examples, weight: float, temperature: float
 ) -> Companions:
     """The distillation of `previous` on one made-up example for each real one."""
-    answer = consult(previous, made_up)
+    teacher = as_teacher(previous, made_up)
 
     def term(logits: Tensor, batch: Batch) -> Tensor:
-        return softened_gap(logits, answer(batch), weight, temperature)
+        return distillation_gradient(logits, teacher(batch), weight, temperature)
 
     return Companions(made_up, term)

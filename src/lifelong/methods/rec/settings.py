@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import NonNegativeInt, model_validator
 
 from lifelong.importance.memory import Importance
-from lifelong.methods.base import Rate
+from lifelong.methods.base import Budget, Head
 from lifelong.settings import Count, NonNegative, Positive, Settings
 
 
@@ -14,7 +14,7 @@ class Rehearsal(Settings):
     rank: Count = 64
 
 
-class Regularize(Rate):
+class Regularize(Budget):
     strength: NonNegative
     l1: NonNegative = 0
     l21: NonNegative = 0
@@ -25,24 +25,24 @@ class Regularize(Rate):
     temperature: Positive = 2
 
 
-class Expand(Rate):
+class Expand(Budget):
     search: Literal["controller", "random", "none"] = "controller"
     updates: Count = 4  # of the controller, in each task
     children: Count = 5  # for each update
     child_epochs: Positive = 0.25
-    widen: Positive = 0.5  # the share of its units that Net2Wider adds to a layer
+    widen: Positive = 0.5  # the share of a layer's units that a child adds, or that a branch has
     free: bool = False  # the teacher fits the new task with no penalty, instead of under Eq. 8
     reward: Literal["new", "all"] = "new"  # `all` keeps every task's validation examples
 
 
-class Compress(Rate):
+class Compress(Budget):
     loss: Literal["mse", "kl"] = "mse"  # Eq. 10, or Hinton's softened loss
     weight: NonNegative = 1
     temperature: Positive = 2
     literal: bool = False  # Eq. 11 alone, with nothing that protects the old tasks
 
 
-class Chain(Settings):
+class Chain(Head):
     importance: Importance = Importance()
     rehearsal: Rehearsal = Rehearsal()
     regularize: Regularize

@@ -1,0 +1,87 @@
+"""The settings with which each method updates a classifier, unless the user gives others."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from lifelong.classifier.options import METHODS, RETRAINING
+from lifelong.errors import InputError
+from lifelong.methods import find
+from lifelong.methods.base import Head, Method
+from lifelong.nets.model import Model
+from lifelong.settings import Training, merged, parse
+
+EPOCHS, LEAST_STEPS = 3, 50
+FIRST_RATE, BOOSTER_RATE = 1e-3, 3e-3
+FROSTING_RATES = {"stack": 3e-4, "module": 1e-4, "timm": 1e-5}
+RATES = {"stack": 3e-4, "module": 1e-4, "timm": 1e-4}
+FROZEN_SHARE = 0.6  # of a timm backbone's blocks
+EXAMPLES, STRENGTH = 256, 100
+
+
+def recipe(
+    name: str, model: Model, examples: int, changes: Mapping[str, Any]
+) -> tuple[type[Method], Head, Training]:
+    """`changes` has the method's keys, `rate` and `epochs` for all its steps, and `training`."""
+    if name not in METHODS:
+        raise InputError(f"there is no method {name!r}; choose {', '.join(METHODS)}")
+    kind, changes = model.spec.kind, merged({}, changes)
+    rate, epochs, loop = (changes.pop(key, None) for key in ("rate", "epochs", "training"))
+    if not (_is_number(epochs or 0) and (rate is None or (_is_number(rate) and float(rate) > 0))):
+        raise InputError("the epochs must be zero or more, and the rate above zero")
+    if "head" in changes:
+        raise InputError("head: with no task label it has to come from the class statistics")
+    usual = {"frostnet": FROSTING_RATES[kind], "boostnet": BOOSTER_RATE}.get(name, RATES[kind])
+    learner, preset = find(name)
+    values = merged(_settings(name, rate or usual), preset) | {"head": "statistics"}
+    settings = parse(learner.Settings, merged(values, changes), name)
+
+    defaults = {
+        "optimizer": "adam",
+        "rate": rate or (usual if model.spec.pretrained else FIRST_RATE),
+        "batch": 32 if kind == "timm" else 128,
+        "balanced": True,
+    }
+    if kind == "timm" and name not in ("refit", *RETRAINING):
+        defaults |= {"optimizer": "adamw", "warmup": 0.1, "frozen": FROZEN_SHARE}
+    training = parse(
+        Training, merged({"training": defaults}, {"training": loop or {}})["training"], "training"
+    )
+    if epochs is None and "epochs" not in training.model_fields_set:
+        epochs = max(EPOCHS, LEAST_STEPS / math.ceil(examples / training.batch))
+    return learner, settings, training.but(epochs=epochs and float(epochs))
+
+
+def _settings(name: str, rate: float) -> dict[str, Any]:
+    step, held = {"rate": rate}, {"rate": rate, "strength": STRENGTH}
+    sparse, sample = held | {"l1": 1e-7, "l21": 1e-6}, {"examples": EXAMPLES}
+    each: dict[str, dict[str, Any]] = {
+        "refit": {},
+        "ewc": held | sample,
+        "rewc": held | sample,
+        "mwc": sparse | sample,
+        "lwf": step | {"weight": 1},
+        "rec": {
+            "importance": sample,
+            "regularize": sparse,
+            "expand": step | {"updates": 2, "children": 2},
+            "compress": step | {"weight": 0.01},
+        },
+        "rec-plus": {
+            "importance": sample,
+            "regularize": held | {"old_outputs": 1},
+            "expand": step | {"search": "none"},
+            "compress": step,
+        },
+        "frostnet": step,
+        "boostnet": step | {"boosting": "logits", "width": None},
+    }
+    return each[name]
+
+
+def _is_number(value: Any) -> bool:
+    """Finite and not negative. YAML leaves 1e-4 a string."""
+    try:
+        return not isinstance(value, bool) and 0 <= float(value) < math.inf
+    except (TypeError, ValueError):
+        return False

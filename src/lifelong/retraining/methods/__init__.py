@@ -1,1 +1,0 @@
-"""Retraining methods, one file each, found by name."""

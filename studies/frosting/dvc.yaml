@@ -1,0 +1,35 @@
+# Written by `lifelong sync` from params.yaml. The lists under `run` are read as DVC runs; sync
+# again after adding a group or a folder, or changing the number of tasks of a chain.
+stages:
+  code:
+    cmd: python ../../stages code
+    deps: [../../src, ../../stages]
+    outs: [data/code]
+  prepare:
+    matrix: {benchmark: '${run.benchmarks}'}
+    cmd: python ../../stages prepare ${item.benchmark}
+    deps: [data/code/prepare.json]
+    params: [sources, 'scenarios.${item.benchmark}.data']
+    outs: ['data/splits/${item.benchmark}.safetensors', 'data/splits/${item.benchmark}.pixels']
+  method:
+    matrix: {benchmark: '${run.benchmarks}', method: '${run.methods}'}
+    cmd: python ../../stages method ${item.benchmark} ${item.method}
+    deps: ['data/code/methods/${item.method}.json', 'data/splits/${item.benchmark}.safetensors']
+    params: ['scenarios.${item.benchmark}.network', 'scenarios.${item.benchmark}.training', 'scenarios.${item.benchmark}.seeds',
+      'settings.${item.benchmark}.${item.method}']
+    outs: ['data/runs/${item.benchmark}/${item.method}.safetensors', 'data/runs/${item.benchmark}/${item.method}.json']
+  collect:
+    matrix: {benchmark: '${run.benchmarks}'}
+    cmd: python ../../stages collect ${item.benchmark}
+    deps: [data/code/collect.json, 'data/runs/${item.benchmark}']
+    params: ['scenarios.${item.benchmark}', 'settings.${item.benchmark}', run.methods]
+    outs:
+    - metrics/runs/${item.benchmark}.json: {cache: false, persist: true}
+  report:
+    cmd: python ../../stages report
+    deps: [data/code/report.json, metrics/runs]
+    params: [run.benchmarks]
+    metrics:
+    - metrics/summary.json: {cache: false}
+    plots:
+    - metrics/curves.csv: {cache: false, x: task, y: accuracy, template: ../../src/lifelong/report/curves.json}
