@@ -3,16 +3,12 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from http.client import HTTPException
+from http import HTTPStatus
 from pathlib import Path
-from urllib.request import Request, urlopen
 
 from tqdm import tqdm
 
 from lifelong.errors import InputError
-from lifelong.files import replacing
-
-_PATIENCE_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -22,24 +18,45 @@ class Download:
     urls: Sequence[str]
 
     def save_in(self, folder: Path) -> None:
-        causes = []
+        """What has arrived is kept, so the next mirror or the next run goes on from there."""
+        folder.mkdir(parents=True, exist_ok=True)
+        partial, causes = folder / f".{self.name}.partial", []
         for url in self.urls:
             try:
-                with replacing(folder / self.name) as scratch:
-                    if self._fetch(url, scratch) != self.md5:
-                        raise OSError("it arrived cut short or with the wrong checksum")
+                self._complete(partial, url)
+            except Exception as error:  # the hub's client raises many types
+                causes.append(str(error).strip().partition("\n")[0] or type(error).__name__)
+                continue
+            if _md5(partial) == self.md5:
+                partial.replace(folder / self.name)
                 return
-            except (OSError, HTTPException) as error:
-                causes.append(" ".join(str(getattr(error, "reason", error)).split()))
+            partial.unlink()
+            causes.append("it arrived cut short or with the wrong checksum")
+        if partial.exists() and not partial.stat().st_size:
+            partial.unlink()
         raise InputError(f"{self.name} could not be downloaded ({'; '.join(causes)})")
 
-    def _fetch(self, url: str, target: Path) -> str:
-        digest = hashlib.md5(usedforsecurity=False)
-        request = Request(url, headers={"User-Agent": "lifelong"})
-        with urlopen(request, timeout=_PATIENCE_SECONDS) as response, target.open("wb") as file:
-            with tqdm(total=response.length, desc=self.name, unit="B", unit_scale=True) as progress:
-                while chunk := response.read(1 << 18):
-                    file.write(chunk)
-                    digest.update(chunk)
-                    progress.update(len(chunk))
-            return digest.hexdigest()
+    def _complete(self, partial: Path, url: str) -> None:
+        """`http_get` takes any address, and after a dropped connection asks for the rest."""
+        from huggingface_hub.errors import HfHubHTTPError
+        from huggingface_hub.file_download import http_get
+
+        with partial.open("ab") as file:
+            try:
+                http_get(
+                    url,
+                    file,
+                    resume_size=file.tell(),
+                    headers={"User-Agent": "lifelong", "Accept-Encoding": "identity"},
+                    displayed_filename=self.name,
+                    tqdm_class=tqdm,
+                )
+            except HfHubHTTPError as error:
+                # That status says that there is no rest.
+                if error.response.status_code != HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+                    raise
+
+
+def _md5(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
