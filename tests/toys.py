@@ -1,8 +1,6 @@
 """Tiny networks, examples and benchmarks that the tests share."""
 
-from dataclasses import replace
-from functools import cache, reduce
-from itertools import pairwise
+from functools import reduce
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,24 +8,33 @@ import pytest
 import torch
 from torch import nn
 
-from lifelong.config import BenchmarkSetup, ScenarioSetup
+from lifelong.data.benchmark import Benchmark
 from lifelong.data.examples import Examples
 from lifelong.data.sources.source import Source
-from lifelong.data.tasks import Benchmark
+from lifelong.data.splits import gathered
 from lifelong.methods import find
 from lifelong.nets.architecture import Blueprint
-from lifelong.nets.network import Net
+from lifelong.nets.backbones import create
+from lifelong.settings import Training, merged
 from lifelong.study.jobs import Job
-from lifelong.study.retraining import base_networks
-from lifelong.study.sequence import first_networks, learn_task
+from lifelong.study.sequence import learn_task
+from lifelong.study.setups import Setup
+from lifelong.study.tuning import Tuner
 from lifelong.training.device import find_device
-from lifelong.tuning import Tuner
 
-SHAPE = (2, 4, 4)
+SHAPE, RGB = (2, 4, 4), (3, 4, 4)
 MLP = Blueprint(linears=(12, 8))
 CONV = Blueprint(convs=(4, 6), kernel=3, pools=(1,), linears=(8,))
-POOLED = CONV.but(global_pool=True)
+POOLED, NORMED = CONV.but(global_pool=True), CONV.but(batch_norm=True)
+RESNET = Blueprint(backbone="test_resnet", pretrained=False, size=32)
+VIT = RESNET.but(backbone="test_vit")
+OWN, DROPPING = Blueprint(backbone="toys:Residual"), Blueprint(backbone="toys:dropping")
+NETWORKS = {"dense": MLP, "conv": CONV, "normed": NORMED, "resnet": RESNET, "vit": VIT}
+NETWORKS |= {"own": OWN, "dropping": DROPPING}
+SIZES = {"train": 48, "validation": 20, "test": 24}  # of a task
+FEW = {"train": 8, "validation": 4, "test": 4}
 TRAINING = {"rate": 0.05, "epochs": 3, "batch": 16}
+PATIENT = {"optimizer": "adam", "rate": 0.02, "epochs": 12, "patience": 12}
 
 RATE = {"rate": 0.05}
 STRENGTH = RATE | {"strength": 10}
@@ -50,34 +57,27 @@ METHODS = {
     "pgn": RATE,
     "joint": RATE,
     "rec": REC,
-    "rec-all": REC | {"expand": SEARCH | {"reward": "all"}},
-    "rec-plus": {
-        "importance": {"basis": "kronecker"},
-        "regularize": STRENGTH | {"old_outputs": 1},
-        "expand": SEARCH | {"free": True},
-        "compress": RATE | {"loss": "kl"},
-    },
+    "rec-all": REC,
+    "rec-plus": {"regularize": STRENGTH | {"old_outputs": 1}, "expand": SEARCH, "compress": RATE},
     "rec-rehearsing": REC
     | {"regularize": STRENGTH | {"rehearse": 1}, "rehearsal": {"clusters": 2, "rank": 8}},
+    "mas": RATE | {"strength": 1e-4},
+    "selfless": RATE | {"strength": 1e-4, "inhibition": 1e-4},
+    "finetune": RATE,
+    "scratch": RATE,
+    "boostnet": RATE,
+    "frostnet": RATE,
+    "refit": {},
+    "base": {},
+    "unchanged": {},
 }
-RETRAINERS = {
-    "scratch": {"rate": 0.02},
-    "finetune": {"rate": 0.02},
-    "ewc": {"rate": 0.02, "strength": 0.1},
-    "mas": {"rate": 0.02, "strength": 1e-4},
-    "selfless": {"rate": 0.02, "strength": 1e-4, "inhibition": 1e-4},
-    "boostnet": {"rate": 0.02},
-    "frostnet": {"rate": 0.02},
-}
+RETRAINERS = ("scratch", "finetune", "ewc", "mas", "selfless", "boostnet", "frostnet")
 
 
 @pytest.fixture(autouse=True)
 def cpu_only(monkeypatch):
     """Where this is imported, a GPU goes unnoticed."""
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    find_device.cache_clear()
-    yield
-    find_device.cache_clear()
 
 
 def generator(seed=0):
@@ -107,8 +107,35 @@ def scrambled(module, seed=0):
     return module
 
 
-def net(blueprint=MLP, seed=0, batch_norm=False, device="cpu"):
-    return scrambled(Net(blueprint.architecture(SHAPE, 4, batch_norm)), seed).to(device)
+def shape_for(network):
+    return RGB if network in (RESNET, VIT) else SHAPE
+
+
+def net(network=MLP, seed=0, device="cpu"):
+    return scrambled(create(network, shape_for(network), 0, list("abcd")), seed).to(device)
+
+
+class Residual(nn.Module):
+    """A user's own: three blocks and a head, and if `skip` a path round the second block."""
+
+    def __init__(self, skip=False, dropout=0.0):
+        super().__init__()
+        self.stem, self.skip, self.head = nn.Linear(32, 10), skip, nn.Linear(10, 4)
+        self.second, self.third = nn.Linear(10, 10), nn.Linear(10, 10)
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, inputs):
+        first = self.stem(inputs.flatten(1)).relu()
+        hidden = self.dropout(self.third(first + self.second(first).tanh()).tanh())
+        return self.head(hidden + first if self.skip else hidden)
+
+
+def dropping():
+    return Residual(dropout=0.3)
+
+
+def skipping():
+    return Residual(skip=True)
 
 
 class Attending(nn.Module):
@@ -123,6 +150,34 @@ class Attending(nn.Module):
         axis = int(self.attention.batch_first)
         tokens = self.embed(inputs.reshape(-1, 8, 4).movedim(1, axis))
         return self.head(self.norm(tokens + self.attention(tokens, tokens, tokens)[0]).mean(axis))
+
+
+class Windowed(nn.Module):
+    """As in Swin, each example's two windows of four tokens go through attention as a batch."""
+
+    def __init__(self):
+        super().__init__()
+        self.norm, self.qkv, self.head = nn.LayerNorm(4), nn.Linear(4, 18), nn.Linear(6, 4)
+
+    def forward(self, inputs):
+        parts = self.qkv(self.norm(self.split(inputs))).chunk(3, dim=-1)
+        return self.head(self.merge(nn.functional.scaled_dot_product_attention(*parts)).mean(1))
+
+    def split(self, inputs):
+        return inputs.reshape(-1, 4, 4)
+
+    def merge(self, windows):
+        return windows.reshape(-1, 8, 6)
+
+
+class WindowsFirst(Windowed):
+    """All examples' first windows, and then their second ones."""
+
+    def split(self, inputs):
+        return torch.cat(inputs.unbind(1))
+
+    def merge(self, windows):
+        return torch.cat(windows.chunk(2), dim=1)
 
 
 def _tied():
@@ -148,11 +203,14 @@ def _convolving(*layers):
 MODULES = {
     "linear": net,
     "conv": lambda: net(CONV),
-    "batch-norm": lambda: net(CONV, batch_norm=True),
+    "batch-norm": lambda: net(NORMED),
     "in-place-relu": lambda: _convolving(nn.Conv2d(2, 4, 3), nn.ReLU(inplace=True)),
     "strided": lambda: _convolving(nn.Conv2d(2, 4, (3, 2), (2, 1), (1, 0), bias=False), nn.Tanh()),
     "depthwise": lambda: _convolving(nn.Conv2d(2, 4, 3, groups=2), nn.GroupNorm(2, 4), nn.GELU()),
     "attention": Attending,
+    "sequence-first": lambda: Attending(batch_first=False),
+    "windows": Windowed,
+    "windows-first": WindowsFirst,
     "tied": _tied,
     "called-twice": Recurrent,
 }
@@ -167,7 +225,7 @@ def flat(module):
 
 
 def kron(bases):
-    """The one matrix that turns a flattened parameter as the bases turn its axes."""
+    """The one matrix that rotates a flattened parameter as the bases rotate its axes."""
     return reduce(torch.kron, [basis.contiguous() for basis in bases])
 
 
@@ -186,92 +244,71 @@ def source():
     return Source(images[:120], labels[:120], images[120:], labels[120:], list("abcdef"))
 
 
-def _stored(prefix, part):
-    return {f"{prefix}/images": part.images, f"{prefix}/labels": part.labels}
+def _part(classes, sizes=SIZES, **how):
+    return {s: examples(n, classes, seed, **how) for seed, (s, n) in enumerate(sizes.items())}
 
 
-def data(kind="classes", tasks=3):
-    """A benchmark as it is saved: two new classes a task, or four classes with pixels permuted."""
-    tensors, plan = {}, {"shift": 0, "flip": False, "rows": {}, "shared_head": kind != "classes"}
-    own = list(pairwise(range(0, 2 * tasks + 1, 2)))
-    plan["classes"] = own if kind == "classes" else [(0, 4)] * tasks
-    for seed, (split, count) in enumerate({"train": 48, "validation": 20, "test": 24}.items()):
-        if kind == "classes":
-            whole = examples(count * tasks, range(2 * tasks), seed, noise=1)
-            whole = whole[whole.labels.argsort(stable=True)]
-            plan["rows"][split] = list(pairwise(range(0, count * tasks + 1, count)))
-        else:
-            whole, plan["rows"][split] = examples(count, seed=seed), [(0, count)] * tasks
-        tensors |= _stored(split, whole)
-    if kind != "classes":
-        orders = [torch.randperm(16, generator=generator(task)) for task in range(tasks)]
-        tensors["permutations"] = torch.stack(orders)
-    return tensors, plan
+def _listed(parts, setting, **plan):
+    how = {"source": "folders", "tasks": list(map(str, range(len(parts)))), "setting": setting}
+    return gathered(parts, list("abcdefgh"), how, **plan)
 
 
-def benchmark(kind="classes", tasks=3):
-    return Benchmark(*data(kind, tasks), find_device())
-
-
-@cache
-def _first(kind, tasks, network, seed, device):
-    named = {"source": "sample", "tasks": kind}
-    job = Job(BenchmarkSetup(network=network, seeds=[seed], data=named, training=TRAINING), seed)
-    return replace(job, start=first_networks(data(kind, tasks), [job])[0])
-
-
-def job(name, kind="classes", tasks=3, network=MLP, seed=0, **changes):
-    """A method on the first task's network; a dict among the changes updates a chain's step."""
-    learner, values = find("rec" if "expand" in METHODS[name] else name), dict(METHODS[name])
-    for key, value in changes.items():
-        values[key] = values.get(key, {}) | value if isinstance(value, dict) else value
-    first = _first(kind, tasks, network, seed, find_device())
-    return replace(first, learner=learner, settings=learner.Settings(**values))
-
-
-def learnt(name, upto, kind="classes", tasks=3, **changes):
-    """A method after its first `upto` tasks, and the benchmark."""
-    method, tasks_of = job(name, kind, tasks, **changes).method(), benchmark(kind, tasks)
-    for number in range(1, upto + 1):
-        learn_task(tasks_of, [method], number)
-    return method, tasks_of
+def data(kind="classes", tasks=3, setting=None, shape=SHAPE, sizes=SIZES):
+    """A benchmark's splits: two new classes a task, or four classes with pixels permuted."""
+    if kind == "classes":
+        pairs = [range(2 * task, 2 * task + 2) for task in range(tasks)]
+        return _listed([_part(own, sizes, shape=shape, noise=1) for own in pairs], setting)
+    how = {"source": "sample", "tasks": kind, "task_count": tasks, "setting": setting}
+    return gathered([_part(range(4), sizes, shape=shape)], list("abcd"), how)
 
 
 def scenario_data():
-    """A retraining scenario as it is saved: classes 0 and 1 are old, 2 and 3 new."""
-    tensors = {}
-    for age, classes in (("old", range(2)), ("new", range(2, 4))):
-        for seed, (split, count) in enumerate({"train": 48, "validation": 20, "test": 24}.items()):
-            tensors |= _stored(f"{age}/{split}", examples(count, classes, seed))
-    return tensors, {"outputs": 4}
+    """A retraining scenario: classes 0 and 1 are old, 2 and 3 new."""
+    return _listed([_part(range(2)), _part(range(2, 4))], "class", retraining=True)
 
 
-@cache
-def _base(device):
-    training = TRAINING | {"optimizer": "adam", "rate": 0.02, "epochs": 12, "patience": 12}
-    change = {"source": "sample", "change": "split"}
-    job = Job(ScenarioSetup(network=CONV, seeds=[0], data=change, training=training), 0)
-    return replace(job, start=base_networks(scenario_data(), [job])[0])
+def benchmark(*given, **how):
+    return Benchmark(data(*given, **how), find_device())
+
+
+def scenario():
+    return Benchmark(scenario_data(), find_device())
+
+
+def job(name, network=MLP, seed=0, training=None, **changes):
+    """A dict among the changes updates a chain's step."""
+    learner, preset = find(name, "lifelong.methods.rec")
+    settings = learner.Settings(**reduce(merged, (preset, METHODS[name], changes), {}))
+    training = Training(**TRAINING | (training or {}))
+    setup = Setup(data=None, network=network, training=training, seeds=[seed])
+    return Job(setup, seed, learner, settings)
 
 
 def retraining_job(name, **changes):
-    learner = find(name, "lifelong.retraining.methods")
-    settings = learner.Settings(**RETRAINERS[name] | changes)
-    return replace(_base(find_device()), learner=learner, settings=settings)
+    gentler = {"rate": 0.02} | ({"strength": 0.1} if name == "ewc" else {})
+    return job(name, NORMED, training=PATIENT, **(gentler if METHODS[name] else {}) | changes)
 
 
-def tuner(data, make, seeds=(0,), count=1):
-    """Searches `data` on the first `count` seeds, with the jobs of `make(name, **point)`."""
+def taught(job, benchmark, upto=None):
+    """The job's method after the first `upto` tasks, or after all."""
+    method = job.method(benchmark)
+    for number in range(1, (upto or benchmark.tasks) + 1):
+        learn_task(benchmark, [method], number)
+    return method
+
+
+def learnt(name, upto, kind="classes", network=MLP, setting=None, sizes=SIZES, **changes):
+    """A method after its first `upto` of three tasks, and the benchmark."""
+    tasks = benchmark(kind, 3, setting, shape_for(network), sizes)
+    return taught(job(name, network, **changes), tasks, upto), tasks
+
+
+def tuner(splits, make=job, seeds=(0,), count=1):
+    """Searches `splits` on the first `count` seeds, with the jobs of `make(name, **point)`."""
 
     def method(_, name, point):
         return (made := make(name, **point)).learner, made.settings
 
     setup = make("ewc").setup.but(seeds=list(seeds))
-    space = SimpleNamespace(
-        prepare=lambda: data,
-        setup=setup,
-        retraining=isinstance(setup, ScenarioSetup),
-        benchmark="toy",
-        params=SimpleNamespace(method=method),
-    )
-    return Tuner(space, count)
+    params = SimpleNamespace(setup=lambda _: setup, method=method, run=SimpleNamespace(source=None))
+    return Tuner(params, "toy", splits, count)
