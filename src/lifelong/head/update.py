@@ -8,7 +8,7 @@ from torch import Tensor
 from lifelong.data.examples import Examples, held_out
 from lifelong.data.tasks import Task
 from lifelong.errors import InputError
-from lifelong.head.drift import Drift
+from lifelong.head.drift import Drift, logit_error
 from lifelong.head.statistics import Statistics
 from lifelong.nets.model import Model
 from lifelong.training.device import precision
@@ -16,8 +16,11 @@ from lifelong.training.evaluation import outputs
 
 MAX_FEATURES = 8192
 CALIBRATION_SHARE, CALIBRATION_MOST = 0.1, 1000
-WITNESSES = 1000  # examples on which the drift of the features is measured
-SHARES = (1.0, 0.5, 0.25, 0.125)  # of the weights' change, tried in turn
+MOST_WITNESSES, FEWEST_WITNESSES = 1000, 20  # examples on which the features' drift is measured
+# On validation images of digits, CIFAR-100 and GTSRB, old classes lost nothing up to 2.2, and from
+# 5 points up beyond 3.5. The margin is for the errors of many updates, which add up.
+LARGEST_LOGIT_ERROR = 1.0
+LEAST_SHARE = 0.01  # of the weights' change; with less, the training is given up
 
 
 def features(net: Model, examples: Examples) -> Tensor:
@@ -62,6 +65,12 @@ class HeadUpdate:
             now[name].equal(tensor) for name, tensor in self.before.items()
         )
 
+    @property
+    def can_follow(self) -> bool:
+        """Are there enough examples, and classes to hold out, to measure a drift on?"""
+        labels = self.task.examples.labels
+        return len(labels) >= FEWEST_WITNESSES and len(labels.unique()) > 1
+
     def followed(self, net: Model) -> tuple[Statistics, float]:
         """Take back as much of the training as the old classes need; returns the share that stays.
 
@@ -70,22 +79,24 @@ class HeadUpdate:
         trained = {name: tensor.clone() for name, tensor in _body(net).items()}
         if trained.keys() != self.before.keys():
             raise InputError("with no old examples, class statistics cannot follow new layers")
+        witnesses = self.task.examples.sample(MOST_WITNESSES, self.seed)
 
-        def move(share: float) -> None:
+        def features_at(share: float) -> Tensor:
             for name, tensor in _body(net).items():
-                if tensor.is_floating_point():
-                    torch.lerp(self.before[name], trained[name], share, out=tensor)
+                start, end = self.before[name], trained[name]
+                tensor.copy_(start.lerp(end, share) if tensor.is_floating_point() else end)
+            return outputs(net, witnesses, net.features).float().cpu()
 
-        witnesses = self.task.examples.sample(WITNESSES, self.seed)
-        move(0)
-        earlier = features(net, witnesses)
-        for share in SHARES:
-            move(share)
-            drift = Drift(earlier, features(net, witnesses), witnesses.labels.cpu())
-            statistics = absorbed(drift.carried(self.old), net, self.task, self.seed)
-            if drift.is_safe(self.old, self.unmoved, statistics):
-                return statistics, share
-        move(0)
+        before, weight, share = features_at(0), self.unmoved.head()[0], float(self.can_follow)
+        while share >= LEAST_SHARE:
+            after, error = features_at(share), math.inf
+            if after.isfinite().all():
+                error = logit_error(before, after, witnesses.labels.cpu(), weight)
+            if error <= LARGEST_LOGIT_ERROR:
+                carried = Drift.between(before, after).carried(self.old)
+                return absorbed(carried, net, self.task, self.seed), share
+            share *= 0.8 * LARGEST_LOGIT_ERROR / error  # a small change has an error in proportion
+        features_at(0)
         return self.unmoved, 0.0
 
 

@@ -145,7 +145,11 @@ class Method:
     def update(self, task: Task) -> Steps:
         """Learn a task, the first included."""
         task = self.begin(task)
-        yield from self.learn(task) if task.number > 1 else self.learn_first(task)
+        head_update = self._head_update
+        if task.number == 1:
+            yield from self.learn_first(task)
+        elif not head_update or head_update.can_follow or self.all_examples(task):
+            yield from self.learn(task)
         self.finish(task)
 
     def begin(self, task: Task) -> Task:
@@ -203,7 +207,7 @@ class Method:
 
     def all_examples(self, task: Task) -> Task | None:
         """The task with examples that stand for the whole past, if the method has such."""
-        return task if task.number == 1 or (self.retrains and task.old) else None
+        return task if not self.statistics or (self.retrains and task.old) else None
 
     def _fit_head(self, task: Task) -> None:
         update, self._head_update, self.share = self._head_update, None, 1.0
