@@ -5,18 +5,22 @@ BENCHMARKS ?= mnist-permutation mnist-variation cifar100 \
 
 .PHONY: repro paper report test lint bench
 
-# The quick study.
+# The quick study, and the full-size studies' tables and figures.
 repro: .venv/installed
 	dvc repro
 
-# The full study, or a part of it: make paper BENCHMARKS="mnist-permutation split-mnist"
+# The full-size studies, or some benchmarks: make paper BENCHMARKS="mnist-permutation split-mnist"
 paper: .venv/installed
-	dvc repro $(foreach name,$(BENCHMARKS),paper/dvc.yaml:$(if $(filter split-% variational-%,$(name)),collect-retraining,collect)@$(name))
+	@set -e; for name in $(BENCHMARKS); do \
+		params=$$(grep -l "^  $$name:" studies/*/params.yaml) || { echo "no study has $$name"; exit 1; }; \
+		dvc --cd $$(dirname $$params) repro collect@$$name; \
+		dvc --cd $$(dirname $$params) repro --single-item report; \
+	done
 	$(MAKE) report
 
-# The full study's tables and figures from the results in git, with no training.
+# Their tables and figures from the results in git, with no training.
 report: .venv/installed
-	dvc repro --single-item --force paper/dvc.yaml:report
+	dvc repro --force paper
 
 # Tiny tensors gain nothing from threads, and lose much when another process has a core.
 test: .venv/installed

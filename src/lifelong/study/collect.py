@@ -22,7 +22,7 @@ def collect(space: Workspace) -> dict[str, Any]:
     planned, methods = space.lists.methods_of(space.benchmark), {}
     about: dict[str, Any] = {
         "setting": benchmark.setting,
-        "setup": setup.model_dump(mode="json", exclude_defaults=True),
+        "setup": setup.model_dump(mode="json", exclude={"seeds"}, exclude_defaults=True),
     }
     if space.lists.keep_results and space.collected.exists():
         earlier = read_json(space.collected)
