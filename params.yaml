@@ -114,18 +114,18 @@ settings:
     literal-compression: {like: rec-plus, compress: {literal: true}}
 
   sample-incremental:
-    sn: {rate: 0.01}
-    ewc: {rate: 0.03, strength: 100, head: statistics}
-    lwf: {rate: 0.01, weight: 1, head: statistics}
+    sn: {rate: 0.001}
+    ewc: {head: statistics, rate: 0.01, strength: 100}
+    lwf: {head: statistics, rate: 0.05, weight: 0.5}
     refit: {}
-    joint: {rate: 0.1}
+    joint: {head: trained, rate: 0.2}
     rec-plus:
-      head: statistics
+      head: trained
       importance: {basis: kronecker, examples: null}
       rehearsal: {clusters: 8}
-      regularize: {rate: 0.03, strength: 2, old_outputs: 0, rehearse: 0.3}
+      regularize: {rate: 0.05, strength: 2, old_outputs: 0, rehearse: 3}
       expand: {rate: 0.03, search: none, free: true}
-      compress: {rate: 0.03, loss: kl, weight: 1}
+      compress: {rate: 0.05, loss: kl, weight: 1}
 
   sample-split:
     base: {}

@@ -1,7 +1,7 @@
 # The grids of `python -m stages.tune`. On a benchmark every method gets at most `trials` trials; a
 # larger grid is sampled. "a+b" gives two keys the same value. A key with one value holds during the
 # search only, and keys that are not named are as in params.yaml.
-sample-incremental:
+sample-incremental:  # searched with --seeds 2
   trials: 8
   grids:
     sn: {rate: [0.00001, 0.00003, 0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03]}
