@@ -3,19 +3,18 @@
 import argparse
 import atexit
 import gc
+import json
 import logging
 import os
 import sys
-import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
-from datetime import date
 from pathlib import Path
 from typing import Any, NoReturn
 
 from lifelong.classifier.options import DEFAULT_BACKBONE, METHODS, RETRAINING, SIDES
 from lifelong.classifier.scores import printable
 from lifelong.errors import InputError
+from lifelong.files import check_output
 
 
 class Parser(argparse.ArgumentParser):
@@ -30,13 +29,14 @@ def _file_name(text: str) -> Path:
 
 
 def _setting(text: str) -> tuple[str, Any]:
-    import yaml
-
-    key, is_pair, value = text.partition("=")
-    with suppress(yaml.YAMLError):
-        if is_pair and not isinstance(typed := yaml.safe_load(value), date):
-            return key.strip(), typed
-    raise argparse.ArgumentTypeError(f"expected KEY=VALUE, not {text}")
+    """JSON, or else text for the setting's own type to read. YAML would take 010 for 8."""
+    key, is_pair, value = map(str.strip, text.partition("="))
+    if not (key and is_pair and value):
+        raise argparse.ArgumentTypeError(f"expected KEY=VALUE, not {text}")
+    try:
+        return key, json.loads(value)
+    except ValueError:
+        return key, value
 
 
 def parser() -> Parser:
@@ -171,27 +171,13 @@ def _run(given: argparse.Namespace) -> None:
     if ":" in (given.backbone or ""):
         sys.path.append(str(Path.cwd()))  # where `python` would look for the user's module
     if "output" in given:
-        _check_output(given.output, [given.model, getattr(given, "backbone", None)], given.force)
+        path = given.output
+        check_output(path, [given.model, given.backbone])
+        if not given.force and (path.is_symlink() or Path(os.path.realpath(path)).exists()):
+            raise InputError(f"{path} exists; give -o another name, or --force to replace it")
     from lifelong.classifier import commands
 
     getattr(commands, given.command)(given)
-
-
-def _check_output(path: Path, sources: list[Path | str | None], force: bool) -> None:
-    """Find out before the work whether its result can be written, and at no loss."""
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path} is not a plain file; give -o a file name")
-    target = path.resolve()  # it may lead through folders that are yet to be made
-    for source in (Path(source).expanduser() for source in sources if source):
-        if target.exists() and source.exists() and target.samefile(source):
-            raise InputError(f"{path} is the input {source}; give -o another name")
-    if not force and (target.exists() or path.is_symlink()):
-        raise InputError(f"{path} exists; give -o another name, or --force to replace it")
-    try:
-        folder = next(parent for parent in path.absolute().parents if parent.exists())
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}") from None
 
 
 if __name__ == "__main__":

@@ -2,10 +2,28 @@
 
 import json
 import os
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from lifelong.errors import InputError
+
+
+def check_output(path: Path, sources: Iterable[Path | str | None] = ()) -> None:
+    """Find out before the work whether its result can be written, and not over its sources."""
+    try:
+        target = Path(os.path.realpath(path))  # it may lead through folders yet to be made
+        if target.exists() and not target.is_file():
+            raise InputError(f"{path} is not a plain file; give a file name")
+        for source in (Path(source).expanduser() for source in sources if source):
+            if target.exists() and source.exists() and target.samefile(source):
+                raise InputError(f"{path} is the input {source}; give the output another name")
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}") from None
 
 
 @contextmanager

@@ -10,29 +10,29 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
-from lifelong import checkpoint
-from lifelong.checkpoint import Tensors, nest, part
-from lifelong.classifier import inputs
+from lifelong.classifier import inputs, model_file
 from lifelong.classifier.inputs import AnyPath, Data, Items, Labels
-from lifelong.classifier.options import DEFAULT_BACKBONE, RETRAINING, SIDES
-from lifelong.classifier.recipes import recipe
+from lifelong.classifier.model_file import Learnt
+from lifelong.classifier.options import DEFAULT_BACKBONE, SIDES
 from lifelong.classifier.scores import Score, Scores
+from lifelong.classifier.updates import updated
 from lifelong.data.sources.folders import list_images
-from lifelong.data.tasks import Task
 from lifelong.errors import InputError
+from lifelong.files import check_output
 from lifelong.head.statistics import Statistics
-from lifelong.nets import backbones, storage
+from lifelong.nets import backbones
 from lifelong.nets.architecture import Blueprint, Spec
 from lifelong.nets.export import export
 from lifelong.nets.model import Model
 from lifelong.nets.per_task import ForTask
-from lifelong.settings import Count, Settings, derive_seed, merged
-from lifelong.training.device import find_device, precision
+from lifelong.settings import derive_seed
+from lifelong.training.device import find_device
 from lifelong.training.evaluation import outputs
-from lifelong.training.loop import train_together
 
 MAX_SIDE = 1024
 Device = torch.device | str | None
+# Weights that were made under the caller's no_grad or inference_mode could not be trained.
+with_autograd = torch.inference_mode(False)
 
 
 @dataclass(frozen=True)
@@ -42,22 +42,21 @@ class Prediction:
     path: Path | None = None
 
 
-class History(Settings):
-    """How the model was last updated."""
-
-    name: str = "refit"
-    settings: dict[str, Any] = {}  # those that the user gave
-    updates: Count = 1
-
-
 class Classifier:
     """Make one with `new`, `wrap` or `load`. The default `device` is a GPU if there is one."""
 
-    def __init__(self, model: Model, device: Device = None) -> None:
-        self.model = model.to(device or find_device()).eval()
-        self.statistics: Statistics | None = None
-        self.history = History()
-        self.state: Tensors = {}  # the method's own
+    def __init__(self, learnt: Learnt, device: Device = None) -> None:
+        learnt.model.to(_usable(device)).eval()
+        self.learnt = learnt
+        self._files: set[Path] = set()  # that it was loaded from or saved to
+
+    @property
+    def model(self) -> Model:
+        return self.learnt.model
+
+    @property
+    def statistics(self) -> Statistics | None:
+        return self.learnt.statistics
 
     @property
     def classes(self) -> list[str]:
@@ -65,6 +64,7 @@ class Classifier:
         return self.model.classes
 
     @classmethod
+    @with_autograd
     def new(
         cls,
         backbone: AnyPath | None = None,
@@ -83,9 +83,10 @@ class Classifier:
         if name in SIDES and max(shape := shape or (3, SIDES[name], SIDES[name])) > 64:
             raise InputError(f"{name} takes images of up to 64 pixels a side; use a timm backbone")
         network = Blueprint(backbone=name, architecture=architecture)
-        return cls(backbones.create(network, shape, derive_seed(seed)), device)
+        return cls(Learnt(backbones.create(network, shape, derive_seed(seed))), device)
 
     @classmethod
+    @with_autograd
     def wrap(
         cls, module: nn.Module, shape: Sequence[int], classes: Labels = (), *, device: Device = None
     ) -> Self:
@@ -105,9 +106,10 @@ class Classifier:
                 raise InputError(f"the module's {len(head[0])} outputs need as many distinct names")
             model.add_task(names)
             model.set_head(*head)
-        return cls(model, device)
+        return cls(Learnt(model), device)
 
     @classmethod
+    @with_autograd
     def load(
         cls,
         path: AnyPath,
@@ -120,23 +122,11 @@ class Classifier:
 
         The pipeline's files hold a model for each seed; the default is the lowest.
         """
-        if Path(path).is_dir():
-            raise InputError(f"{path}: is a folder, not a model file")
-        saved = checkpoint.load(Path(path))
-        try:
-            tensors, description = _one_model(saved, seed)
-            classifier = cls(storage.unpack((tensors, description), module), device)
-            classifier.history = History(**description.get("method", {}))
-            classifier.state = part("state", tensors) if "method" in description else {}
-            if (statistics := part("statistics", tensors)) and statistics["counts"].any():
-                classifier.statistics = Statistics(**statistics)
-            return classifier
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from error
-        except (LookupError, TypeError, ValueError, RuntimeError, AttributeError) as error:
-            expected = "this module" if module else "a classifier that this installation can build"
-            raise InputError(f"{path}: does not hold {expected}") from error
+        classifier = cls(model_file.read(Path(path), module, seed), device)
+        classifier._files.add(Path(path).absolute())
+        return classifier
 
+    @with_autograd
     def learn(
         self,
         new: Data,
@@ -152,35 +142,9 @@ class Classifier:
 
         It goes on with the model's own method and settings, unless that needs old images.
         """
-        before = self.history
-        name = method or ("refit" if before.name in RETRAINING else before.name)
-        goes_on = name == before.name
-        own = merged(before.settings if goes_on else {}, settings or {})
-        task = self._task(name, new, [] if old is None else old if isinstance(old, list) else [old])
-        once = {
-            key: value for key, value in (("epochs", epochs), ("rate", rate)) if value is not None
-        }
-        kind, typed, training = recipe(name, self.model, len(task.groups), own | once)
-        seen = int(self.statistics.counts.sum()) if self.statistics else 0
-        with precision(self.model.device):
-            learner = kind(self.model.copy(), typed, training, derive_seed(seed, seen))
-            learner.statistics = self.statistics
-            if goes_on:
-                learner.restore({key: t.to(self.model.device) for key, t in self.state.items()})
-            elif self.classes:
-                learner.take_over(task)
-            train_together([learner.update(task)])
-        if not learner.share:
-            raise InputError(
-                f"{name} moved the features further than the old classes can follow, so nothing was"
-                " learnt; lower the rate, give some old images, or use refit"
-            )
-        self.model, self.statistics, self.state = (
-            learner.net.eval(),
-            learner.statistics,
-            learner.state(),
-        )
-        self.history = History(name=name, settings=own, updates=task.number)
+        olds = [] if old is None else old if isinstance(old, list) else [old]
+        once = {key: own for key, own in (("epochs", epochs), ("rate", rate)) if own is not None}
+        self.learnt = updated(self.learnt, new, olds, method, settings or {}, once, seed)
         return self
 
     def predict(self, *sources: AnyPath | Tensor, task: int | None = None) -> list[Prediction]:
@@ -202,16 +166,17 @@ class Classifier:
         return Scores({name: Score(right[name], n, name in known) for name, n in counts})
 
     def save(self, path: AnyPath) -> None:
-        """One file with all that is needed to predict and to go on learning."""
+        """One file with all that is needed to predict and to go on. It replaces any other."""
         self._check_ready()
-        tensors, description = storage.pack(self.model)
-        tensors |= nest("statistics", vars(self.statistics) if self.statistics else {})
-        description["method"] = self.history.model_dump()
-        checkpoint.save(Path(path), tensors | nest("state", self.state), description)
+        check_output(Path(path))
+        model_file.write(Path(path), self.learnt)
+        self._files.add(Path(path).absolute())
 
+    @with_autograd
     def export(self, path: AnyPath, task: int | None = None) -> None:
-        """As ONNX, with the class names and the preprocessing in its metadata."""
+        """As ONNX, with class names and preprocessing. It never replaces the model's own file."""
         net, classes = self._told(task)
+        check_output(Path(path), self._files)
         export(net, self.model.spec, classes, Path(path))
 
     def _predictions(self, items: Items, task: int | None) -> Iterator[Prediction]:
@@ -242,40 +207,9 @@ class Classifier:
         if not self.classes:
             raise InputError("the classifier has learned nothing yet")
 
-    def _task(self, method: str, new: Data, olds: list[Data]) -> Task:
-        """Refuses an update that would lose a class."""
-        if self.model.tasks:
-            raise InputError("the model was trained with the task known, so it cannot learn on")
-        if method in RETRAINING and not olds:
-            raise InputError(f"{method} needs old images; give them, or use the default method")
-        parts = [inputs.listed(data) for data in (new, *olds)]
-        given = {name for _, names in parts[1:] for name in names}
-        missing = [name for name in self.classes if name not in given]
-        if missing and (method in RETRAINING or not self.statistics):
-            who = method if method in RETRAINING else "a model with no class statistics"
-            others = f" and {len(missing) - 1} more" if missing[1:] else ""
-            raise InputError(
-                f"{who} needs old examples of every known class, and has none of"
-                f" {missing[0]!r}{others}"
-            )
-        names = inputs.extended(self.classes, [set(names) for _, names in parts])
-        train, *old = inputs.labelled(parts, names, self.model.spec.shape, self.model.device)
-        number = self.history.updates + 1 if self.classes else 1
-        old_heads = (range(len(self.classes)),) if self.classes else ()
-        return Task(number, "class", names, range(len(names)), old_heads, train, old=tuple(old))
 
-
-def _one_model(saved: checkpoint.Saved, seed: int | None) -> checkpoint.Saved:
-    description = saved[1]
-    if "backbone" in description:
-        if seed is not None:
-            raise InputError("holds one model; leave out --seed")
-        return saved
-    seeds = sorted(
-        int(key) for key, own in description.items() if isinstance(own, dict) and "backbone" in own
-    )
-    if not seeds:
-        raise InputError("is a pipeline's file that holds no model")
-    if seed is not None and seed not in seeds:
-        raise InputError(f"holds the seeds {', '.join(map(str, seeds))}, not {seed}")
-    return checkpoint.of_seed(saved, seeds[0] if seed is None else seed)
+def _usable(device: Device) -> torch.device:
+    try:
+        return torch.empty(0, device=device or find_device()).device
+    except (RuntimeError, AssertionError, ImportError) as error:  # it depends on torch's build
+        raise InputError(f"torch cannot use the device {device} here") from error

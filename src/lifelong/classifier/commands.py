@@ -57,20 +57,25 @@ def export(given: Namespace) -> None:
 def _opened(given: Namespace, seed: int | None = None) -> Classifier:
     """With the module of the function that the user names, if any; a file's own is never run."""
     module = from_factory(given.backbone) if is_factory(given.backbone or "") else None
-    return Classifier.load(given.model, module, seed=seed)
+    classifier = Classifier.load(given.model, module, seed=seed)
+    spec = classifier.model.spec
+    agreeing = {  # `learn` alone has the last two options
+        "backbone": given.backbone if spec.kind == "module" else spec.name,
+        "architecture": spec.name,
+        "size": spec.shape[-1],
+    }
+    for option, value in agreeing.items():
+        if getattr(given, option, None) not in (None, value):
+            raise InputError(
+                f"{given.model} is built on {spec.name} at {spec.shape[-1]} pixels, which cannot"
+                f" change; leave out --{option}"
+            )
+    return classifier
 
 
 def _starting_point(given: Namespace) -> Classifier:
+    if given.model:
+        return _opened(given)
     shape = None if given.size is None else (3, given.size, given.size)
-    if not given.model:
-        how = {"shape": shape, "architecture": given.architecture, "seed": given.seed}
-        return Classifier.new(given.backbone, **how)
-    classifier = _opened(given)
-    spec = classifier.model.spec
-    names = {given.backbone, given.architecture} - {None, spec.name}
-    if (names and spec.kind != "module") or shape not in (None, spec.shape):
-        raise InputError(
-            f"{given.model} is built on {spec.name} at {spec.shape[-1]} pixels, which cannot"
-            " change; leave out --backbone, --architecture and --size"
-        )
-    return classifier
+    how = {"shape": shape, "architecture": given.architecture, "seed": given.seed}
+    return Classifier.new(given.backbone, **how)
