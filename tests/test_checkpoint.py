@@ -18,7 +18,7 @@ def path(tmp_path):
     return tmp_path / "model.safetensors"
 
 
-def test_fault_4_a_trained_network_with_tied_weights_is_saved_and_resumed(path):
+def test_a_trained_network_with_tied_weights_is_saved_and_resumed(path):
     net, resumed = toys.module("tied"), toys.module("tied", seed=1)
     train(Fit(net, toys.examples(), Training(epochs=1), 0))
     checkpoint.save(path, net.state_dict(), {"classes": ["é", "=1"]})
@@ -31,7 +31,7 @@ def test_fault_4_a_trained_network_with_tied_weights_is_saved_and_resumed(path):
 
 
 @pytest.mark.parametrize("error", [OSError("disk full"), KeyboardInterrupt()])
-def test_fault_4_a_failed_save_leaves_the_previous_checkpoint(path, error, monkeypatch):
+def test_a_failed_save_leaves_the_previous_checkpoint(path, error, monkeypatch):
     before = path.read_bytes()
 
     def fail(tensors, target, metadata):

@@ -4,20 +4,23 @@ import json
 import shutil
 import subprocess
 import sys
-import tomllib
 import unicodedata
+from functools import partial
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 import pytest
+import torch
+from classifier.helpers import command
 from classifier.pictures import write
 from PIL import Image
 from safetensors import SafetensorError
 
-from lifelong import checkpoint, scaffold
-from lifelong.classifier import api
+from lifelong import Classifier, checkpoint
 from lifelong.cli import main
+from lifelong.methods.base import Method
 
 ROOT = Path(__file__).parents[1]
 JANUARY, FEBRUARY = {"crème brûlée": 0, "=1+1": 1}, {"a, b": 2}
@@ -26,9 +29,9 @@ QUICK = ("--backbone", "mlp", "--size", "8", "--epochs", "2")
 
 @pytest.fixture(scope="module")
 def on_the_cpu():
-    """Where ONNX Runtime runs; a GPU's TF32 would move the confidences."""
+    """Where ONNX Runtime runs."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(api, "find_device", lambda: "cpu")
+        patch.setattr(torch.cuda, "is_available", lambda: False)
         yield
 
 
@@ -47,17 +50,7 @@ def run(prepared, tmp_path, monkeypatch, capsys):
     """Runs a command beside the folders and v1; returns its output, or its one line of error."""
     shutil.copytree(prepared, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-
-    def run(*arguments, fails=False):
-        try:
-            status = main(arguments)
-        except SystemExit as stop:
-            status = stop.code
-        output, error = capsys.readouterr()
-        assert (bool(status), error.count("\n")) == (fails, int(fails)), error
-        return error if fails else output
-
-    return run
+    return partial(command, capsys)
 
 
 def test_learn_evaluate_predict_and_export_agree(run, prepared):
@@ -88,9 +81,9 @@ def test_learn_evaluate_predict_and_export_agree(run, prepared):
         image.draft(None, how["jpeg_draft"])
         image = image.convert(how["color"]).resize(how["shape"][1:])
         pixels = np.asarray(image, np.float32).transpose(2, 0, 1)[None] * how["scale"]
-        chances = session.run(None, {"images": pixels})[0][0]
-        assert about["classes"][chances.argmax()] == row["label"].lstrip("'")
-        assert chances.max() == pytest.approx(float(row["confidence"]), abs=1e-3)
+        probabilities = session.run(None, {"images": pixels})[0][0]
+        assert about["classes"][probabilities.argmax()] == row["label"].lstrip("'")
+        assert probabilities.max() == pytest.approx(float(row["confidence"]), abs=1e-3)
 
 
 def test_check_names_the_classes_that_got_worse(run):
@@ -137,12 +130,45 @@ def test_an_untidy_folder_gives_the_same_file(run):
         ("learn corrupt --from v1 -o v2", "bad.jpg is corrupt"),
         ("learn empty --from v1 -o v2", "cat holds no images"),
         ("evaluate cut test", "cut: cut short"),
-        ("predict newer test", "newer: written in format 2"),
-        ("init test", "not an empty folder"),
+        ("predict newer test", f"newer: written in format {checkpoint.FORMAT + 1}"),
+        ("predict v1 test --backbone lenet", "built on mlp"),
+        ("predict v1 test --task 1", "leave out --task"),
+        ("predict v1 test --seed 1", "leave out --seed"),
+        ("learn february --from v1 -o v2 --size 16", "at 8 pixels"),
+        ("learn february --from v1 -o loop", "loop exists"),
+        ("learn february --from v1 -o loop/v2", "loop"),
+        ("learn february --from v1 -o v2 --backbone nowhere:make", "cannot call nowhere:make"),
+        *(
+            (f"learn february --from v1 -o v2 --method {name}", "invalid choice")
+            for name in ("den", "pgn", "net2net", "gem", "joint")
+        ),
+        *(
+            (f"learn february --from v1 -o v2 --method ewc --set {setting}", message)
+            for setting, message in {
+                "strength": "expected KEY=VALUE, not strength",
+                "=1": "expected KEY=VALUE",
+                "strength=": "expected KEY=VALUE",
+                "strenght=1": "ewc.strenght: no such setting",
+                "strength=-1": "ewc.strength: Input should be greater than or equal to 0",
+                "strength=NaN": "ewc.strength: Input should be a finite number",
+                "strength=true": "ewc.strength: true and false are not values",
+                "strength=2024-01-31": "ewc.strength: Input should be a valid number",
+                "strength=[1,2]": "(got [1, 2])",
+                "strength.l1=1": "ewc.strength: Input should be a valid number",
+                "rate=fast": "above zero",
+                "rate=[]": "above zero",
+                "epochs=[1]": "zero or more",
+                "training=5": "training: Input should be",
+                "training.batch=1.5": "training.batch: Input should be a valid integer",
+                "training.size=1": "training.size: no such setting",
+                "head=trained": "class statistics",
+            }.items()
+        ),
     ],
 )
 def test_bad_input_gets_one_line_and_loses_nothing(run, prepared, monkeypatch, line, message):
     Path("soft").symlink_to("v1")
+    Path("loop").symlink_to("loop")
     Path("hard").hardlink_to("v1")
     Path("cut").write_bytes(Path("v1").read_bytes()[:5000])
     Path("empty/cat").mkdir(parents=True)
@@ -150,7 +176,7 @@ def test_bad_input_gets_one_line_and_loses_nothing(run, prepared, monkeypatch, l
     checkpoint.save(Path("stage"), {}, {"0": {}})
     (write(Path("corrupt"), {"cat": 5}) / "cat/bad.jpg").write_bytes(b"not a picture")
     with monkeypatch.context() as future:
-        future.setattr(checkpoint, "FORMAT", 2)
+        future.setattr(checkpoint, "FORMAT", checkpoint.FORMAT + 1)
         checkpoint.save(Path("newer"), {}, {})
     assert message in run(*line.split(), fails=True)
     assert Path("v1").read_bytes() == (prepared / "v1").read_bytes()
@@ -164,42 +190,63 @@ def test_a_failed_save_keeps_the_file_that_was_there(run, monkeypatch):
 
     Path("v2").write_bytes(b"earlier")
     monkeypatch.setattr(checkpoint, "save_file", disk_full)
-    assert "No space left" in run(*"learn february --from v1 -o v2 --force".split(), fails=True)
+    assert "No space left" in run(
+        *["learn", "february", "--from", "v1", "-o", "v2", "--force"], fails=True
+    )
     assert Path("v2").read_bytes() == b"earlier"
     assert not list(Path().glob(".*"))
 
 
 @pytest.mark.parametrize("mode", [0o600, 0o444, 0o664])
-@pytest.mark.parametrize("command", ["learn february --from v1", "export v1"])
-def test_a_file_that_is_replaced_by_force_keeps_its_mode(run, command, mode):
+@pytest.mark.parametrize("line", ["learn february --from v1", "export v1"])
+def test_a_file_that_is_replaced_by_force_keeps_its_mode(run, line, mode):
     Path("kept").write_bytes(b"earlier")
     Path("kept").chmod(mode)
-    run(*command.split(), "-o", "kept", "--force")
+    run(*line.split(), "-o", "kept", "--force")
     assert Path("kept").stat().st_size > 1000 and Path("kept").stat().st_mode & 0o777 == mode
 
 
 def test_help_needs_no_heavy_import():
-    command = [sys.executable, "-X", "importtime", "-m", "lifelong.cli", "--help"]
-    done = subprocess.run(command, capture_output=True, text=True, check=True, cwd=ROOT / "src")
+    line = [sys.executable, "-X", "importtime", "-m", "lifelong.cli", "--help"]
+    done = subprocess.run(line, capture_output=True, text=True, check=True, cwd=ROOT / "src")
     assert "evaluate" in done.stdout
     assert not {"torch", "numpy", "pydantic"} & set(done.stderr.split())
 
 
-def test_init_copies_the_repository_s_own_pipeline(run):
-    run("init", "my study")
-    for name in (
-        "dvc.yaml",
-        "params.yaml",
-        ".dvcignore",
-        "stages/__init__.py",
-        "src/lifelong/cli.py",
-    ):
-        assert Path("my study", name).read_bytes() == (ROOT / name).read_bytes()
-    assert Path("my study/.dvc/config").is_file()
-    assert Path("my study/.git/HEAD").is_file()
+@pytest.mark.parametrize(
+    ("options", "read", "expected"),
+    [
+        ("ewc --set rate=1e-4", "settings.rate", 1e-4),
+        ("ewc --set rate=1e-4 --rate 0.5", "settings.rate", 0.5),
+        ("ewc --set strength=010", "settings.strength", 10),
+        ("ewc --set strength=1 --set strength=.5", "settings.strength", 0.5),
+        ("ewc --set examples=null", "settings.examples", None),
+        ("ewc --set training.batch=16", "training.batch", 16),
+        ("rec --set regularize.strength=3", "settings.regularize.strength", 3),
+        ("rec --set expand.search=none", "settings.expand.search", "none"),
+        ("rec-plus --set expand.free=false", "settings.expand.free", False),
+    ],
+)
+def test_set_reaches_the_method(run, monkeypatch, options, read, expected):
+    def interrupted(method, task):
+        seen.append(attrgetter(read)(method))
+        raise KeyboardInterrupt
+
+    seen = []
+    monkeypatch.setattr(Method, "take_over", interrupted)
+    assert main(f"learn february --from v1 -o v2 --method {options}".split()) == 130
+    assert seen == [expected] and not Path("v2").exists()
 
 
-def test_the_wheel_holds_what_init_copies():
-    build = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]
-    included = build["targets"]["wheel"]["force-include"]
-    assert included == {name: f"lifelong/project/{name}" for name in scaffold.FILES}
+def test_from_goes_on_with_the_model_s_method_and_settings_unless_it_needs_old_images(run):
+    def learnt(options):
+        run(*f"learn february --from v1 -o v2 --epochs 1 {options}".split())
+        history = Classifier.load(Path("v2").replace("v1")).learnt.history
+        return history.name, history.settings
+
+    assert learnt("--method ewc --set strength=7 --rate 1e-5") == ("ewc", {"strength": 7})
+    assert learnt("--set training.batch=16") == ("ewc", {"strength": 7, "training": {"batch": 16}})
+    for method in ("frostnet", "boostnet"):
+        options = f"--method {method} --old test --set rate=1e-5"
+        assert learnt(options) == (method, {"rate": 1e-5})
+        assert learnt("") == ("refit", {})

@@ -24,7 +24,7 @@ print(len(sources.load("sample", None).train_labels), attempts)
 """
 
 
-def test_fault_7_importing_every_module_and_loading_the_sample_touch_no_network():
+def test_importing_every_module_and_loading_the_sample_touch_no_network():
     source = Path(lifelong.__file__).parents[1]
     done = subprocess.run(
         [sys.executable, "-c", SCRIPT], cwd=source, capture_output=True, text=True

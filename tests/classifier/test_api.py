@@ -1,46 +1,33 @@
 import json
+from functools import partial
 
-import onnxruntime
 import pytest
 import timm
 import torch
+from classifier.helpers import (
+    ALL,
+    FIRST,
+    SECOND,
+    THIRD,
+    accuracy,
+    file_of,
+    onnx_outputs,
+    own_module,
+)
 from classifier.pictures import SHAPE, draw, write
 from safetensors.torch import save_file
 from torch import nn
+from toys import cpu_only  # noqa: F401
 
-from lifelong import Classifier, InputError, checkpoint
-from lifelong.classifier import api, inputs
+from lifelong import Classifier, InputError
+from lifelong.data import image_files, lazy
 from lifelong.nets.network import count_parameters, weights_of
-
-FIRST, SECOND, THIRD = {"m": 0, "n": 1}, {"a": 2, "z": 3}, {"k": 4}
-ALL = FIRST | SECOND | THIRD
-
-
-def own_module():
-    torch.manual_seed(0)
-    layers = [nn.Flatten(), nn.Linear(768, 96), nn.BatchNorm1d(96), nn.ReLU(), nn.Dropout(0.1)]
-    return nn.Sequential(*layers, nn.Linear(96, 2), nn.LogSoftmax(1))
-
-
-def accuracy(classifier, places, **how):
-    return classifier.evaluate(draw(places, seed=9, **how)).accuracy
 
 
 def mislabelled(places, count):
     """With one wrong label, so that training has an error to work on."""
     images, names = draw(places, count)
     return images, [names[-1], *names[1:]]
-
-
-def file_of(classifier, folder):
-    classifier.save(folder / "model")
-    return (folder / "model").read_bytes()
-
-
-@pytest.fixture(autouse=True)
-def on_the_cpu(monkeypatch):
-    """These tests hand CPU tensors to the model itself; test_cuda.py covers the GPU."""
-    monkeypatch.setattr(api, "find_device", lambda: "cpu")
 
 
 @pytest.fixture
@@ -125,8 +112,8 @@ def test_retraining_goes_on_for_rounds_then_continues_and_exports(first, method,
     loaded = Classifier.load(tmp_path / "model", own_module()).learn(draw({"q": 5}, 40))
     assert accuracy(loaded, ALL | {"q": 5}) > 0.95
     loaded.export(tmp_path / "model.onnx")
-    session, images = onnxruntime.InferenceSession(tmp_path / "model.onnx"), draw(ALL, 1)[0] / 255
-    found = torch.tensor(session.run(None, {"images": images.numpy()})[0])
+    images = draw(ALL, 1)[0] / 255
+    found = onnx_outputs(tmp_path / "model.onnx", images)
     torch.testing.assert_close(found, loaded.model(images).softmax(1), atol=1e-4, rtol=0)
 
 
@@ -143,7 +130,9 @@ def test_statistics_describe_the_features_after_they_moved(first):
     [
         (draw(SECOND), {"method": "frostnet"}, "needs old images"),
         (draw(SECOND), {"method": "boostnet", "old": draw({"m": 0})}, "none of 'n'"),
-        (draw(SECOND), {"method": "ewc"}, "no method 'ewc'"),
+        (draw(SECOND), {"method": "den"}, "no method 'den'"),
+        (draw(SECOND), {"settings": {"strength": 1}}, "refit.strength: no such setting"),
+        (draw(SECOND), {"settings": {"rate": {1}}}, "settings must be numbers"),
         (draw({"m ": 0}), {}, "'m ' differs from class 'm'"),
         (draw(SECOND), {"old": draw({"A": 2})}, "'A' differs from class 'a'"),
         (draw(SECOND), {"epochs": -1}, "zero or more"),
@@ -161,10 +150,10 @@ def test_a_refused_update_changes_nothing(first, data, options, message, tmp_pat
 
 
 def test_a_large_folder_is_never_in_memory_at_once(monkeypatch, tmp_path):
-    sizes, read = [], inputs.read_images
-    monkeypatch.setattr(inputs, "HELD_BYTES", 0)
-    monkeypatch.setattr(inputs, "CHUNK_EXAMPLES", 50)
-    monkeypatch.setattr(inputs, "read_images", lambda p, s: sizes.append(len(p)) or read(p, s))
+    sizes, read = [], image_files.read_images
+    monkeypatch.setattr(lazy, "HELD_BYTES", 0)
+    monkeypatch.setattr(lazy, "CHUNK_ROWS", 50)
+    monkeypatch.setattr(image_files, "read_images", lambda p, s: sizes.append(len(p)) or read(p, s))
     folder = write(tmp_path, ALL, count=60)
     classifier = Classifier.wrap(own_module(), SHAPE).learn(folder, epochs=2)
     assert classifier.evaluate(folder).accuracy > 0.95
@@ -211,8 +200,41 @@ def test_a_weights_file_is_needed_only_once(tmp_path):
     assert loaded.model.backbone.conv1[0].weight.equal(weights["conv1.0.weight"])
 
 
-def test_a_model_file_cannot_name_something_to_download(tmp_path):
-    backbone = {"kind": "timm", "name": "local-dir:elsewhere", "shape": SHAPE}
-    checkpoint.save(tmp_path / "model", {}, {"backbone": backbone, "classes": ["a"]})
-    with pytest.raises(InputError, match="does not hold a classifier"):
-        Classifier.load(tmp_path / "model")
+def test_the_device_is_the_one_asked_for(first, tmp_path, monkeypatch):
+    first.save(tmp_path / "model")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)  # so the default is not the CPU
+    for make in (
+        partial(Classifier.new, "lenet", shape=SHAPE),
+        partial(Classifier.wrap, own_module(), SHAPE),
+        partial(Classifier.load, tmp_path / "model", own_module()),
+    ):
+        for device in ("cpu", torch.device("meta")):
+            assert {p.device for p in make(device=device).model.parameters()} == {
+                torch.device(device)
+            }
+        for device in ("gpu", "cuda:99"):
+            with pytest.raises(InputError, match=f"cannot use the device {device}"):
+                make(device=device)
+
+
+@pytest.mark.parametrize("action", [Classifier.save, Classifier.export])
+def test_writing_makes_folders_and_replaces_a_file_but_not_its_mode(first, action, tmp_path):
+    path = tmp_path / "new/folder/out"
+    action(first, path)
+    path.write_bytes(b"earlier")
+    path.chmod(0o600)
+    action(first, path)
+    assert path.stat().st_size > 1000 and path.stat().st_mode & 0o777 == 0o600
+    for bad, message in ((path.parent, "not a plain file"), (path / "out", "cannot be written")):
+        with pytest.raises(InputError, match=message):
+            action(first, bad)
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_export_never_replaces_the_model_s_own_file(first, tmp_path):
+    before = file_of(first, tmp_path)
+    (tmp_path / "link").hardlink_to(tmp_path / "model")
+    for classifier in (first, Classifier.load(tmp_path / "link", own_module())):
+        with pytest.raises(InputError, match="is the input"):
+            classifier.export(tmp_path / "model")
+    assert (tmp_path / "model").read_bytes() == before

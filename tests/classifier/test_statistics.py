@@ -1,7 +1,7 @@
 import torch
 from torch.nn import functional as F
 
-from lifelong.classifier.statistics import Statistics
+from lifelong.head.statistics import Statistics
 
 
 def gaussians(count, width=6, seed=0):
