@@ -13,6 +13,7 @@ from lifelong.data.examples import Examples
 from lifelong.data.sources.source import Source
 from lifelong.data.splits import gathered
 from lifelong.methods import find
+from lifelong.methods.rec.controller import Controller
 from lifelong.nets.architecture import Blueprint
 from lifelong.nets.backbones import create
 from lifelong.settings import Training, merged
@@ -33,6 +34,7 @@ NETWORKS = {"dense": MLP, "conv": CONV, "normed": NORMED, "resnet": RESNET, "vit
 NETWORKS |= {"own": OWN, "dropping": DROPPING}
 SIZES = {"train": 48, "validation": 20, "test": 24}  # of a task
 FEW = {"train": 8, "validation": 4, "test": 4}
+ENOUGH = FEW | {"train": 20}  # to measure a drift of the features on
 TRAINING = {"rate": 0.05, "epochs": 3, "batch": 16}
 PATIENT = {"optimizer": "adam", "rate": 0.02, "epochs": 12, "patience": 12}
 
@@ -71,6 +73,7 @@ METHODS = {
     "base": {},
     "unchanged": {},
 }
+FOR_STACKS = ("den", "pgn", "net2net", "net2net-ewc", "selfless", "scratch")
 RETRAINERS = ("scratch", "finetune", "ewc", "mas", "selfless", "boostnet", "frostnet")
 
 
@@ -248,7 +251,9 @@ def _part(classes, sizes=SIZES, **how):
     return {s: examples(n, classes, seed, **how) for seed, (s, n) in enumerate(sizes.items())}
 
 
-def _listed(parts, setting, **plan):
+def listed(classes, setting=None, sizes=SIZES, shape=SHAPE, noise=0.5, **plan):
+    """Splits with a task for each range of classes."""
+    parts = [_part(own, sizes, shape=shape, noise=noise) for own in classes]
     how = {"source": "folders", "tasks": list(map(str, range(len(parts)))), "setting": setting}
     return gathered(parts, list("abcdefgh"), how, **plan)
 
@@ -257,14 +262,14 @@ def data(kind="classes", tasks=3, setting=None, shape=SHAPE, sizes=SIZES):
     """A benchmark's splits: two new classes a task, or four classes with pixels permuted."""
     if kind == "classes":
         pairs = [range(2 * task, 2 * task + 2) for task in range(tasks)]
-        return _listed([_part(own, sizes, shape=shape, noise=1) for own in pairs], setting)
+        return listed(pairs, setting, sizes, shape, noise=1)
     how = {"source": "sample", "tasks": kind, "task_count": tasks, "setting": setting}
     return gathered([_part(range(4), sizes, shape=shape)], list("abcd"), how)
 
 
 def scenario_data():
     """A retraining scenario: classes 0 and 1 are old, 2 and 3 new."""
-    return _listed([_part(range(2)), _part(range(2, 4))], "class", retraining=True)
+    return listed([range(2), range(2, 4)], "class", retraining=True)
 
 
 def benchmark(*given, **how):
@@ -301,6 +306,11 @@ def learnt(name, upto, kind="classes", network=MLP, setting=None, sizes=SIZES, *
     """A method after its first `upto` of three tasks, and the benchmark."""
     tasks = benchmark(kind, 3, setting, shape_for(network), sizes)
     return taught(job(name, network, **changes), tasks, upto), tasks
+
+
+def always_propose(monkeypatch, plan):
+    propose = Controller.propose
+    monkeypatch.setattr(Controller, "propose", lambda *given: (plan, propose(*given)[1]))
 
 
 def tuner(splits, make=job, seeds=(0,), count=1):
