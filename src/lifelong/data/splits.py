@@ -103,5 +103,7 @@ def _folders(data: Data, folders: list[Path], scratch: Path | None) -> tuple[lis
         dealt = *_hold_out(rest, labels, data.validation, data, "validation"), test
         split_of |= {digests[r]: s for s, own in zip(SPLITS, dealt, strict=True) for r in own}
         each_split = [rows[[split_of[digests[row]] == s for row in rows]] for s in SPLITS]
+        # A task has outputs only for the classes that it trains on.
+        each_split = [own[np.isin(labels[own], labels[each_split[0]])] for own in each_split]
         parts.append(_limited(data, [examples[torch.from_numpy(own)] for own in each_split]))
     return names, parts

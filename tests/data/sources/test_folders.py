@@ -1,9 +1,10 @@
-import numpy as np
 import pytest
+import toys
 from PIL import Image
 
-from lifelong.data.sources import load_folders
+from lifelong.data.settings import Data
 from lifelong.data.sources.folders import list_classes, list_images
+from lifelong.data.splits import prepare
 from lifelong.errors import InputError
 
 
@@ -67,7 +68,13 @@ def test_train_can_be_a_class(tmp_path):
 def test_tasks_do_not_depend_on_file_names(tmp_path):
     write(tmp_path / "one", "cat/a.png", "cat/b.png", "cat/c.png", "dog/d.png")
     write(tmp_path / "two", "cat/z.png", "cat/y.png", "cat/x.png", "dog/w.png")
-    one, two = load_folders([tmp_path / "one", tmp_path / "two"], (3, 2, 2))
-    assert np.array_equal(one[0], two[0]) and one[1] == two[1]
-    shades = dict(zip(one[0][:, 0, 0, 0], one[1], strict=True))
+    one, two = (
+        prepare(Data(source="folders", tasks=[name], size=2), tmp_path, tmp_path)
+        for name in ("one", "two")
+    )
+    shades = {}
+    for ours, theirs in zip(one.examples.values(), two.examples.values(), strict=True):
+        toys.assert_same((ours.images, ours.labels), (theirs.images, theirs.labels))
+        names = [one.plan["names"][label] for label in ours.labels]
+        shades |= zip(ours.images[:, 0, 0, 0].tolist(), names, strict=True)
     assert shades == {0: "cat", 1: "cat", 2: "cat", 3: "dog"}
