@@ -17,6 +17,6 @@ def test_a_layer_held_under_two_names_keeps_its_parameters_and_gets_its_importan
 def test_a_conv_network_with_a_frozen_bias_keeps_its_other_importances():
     net, examples = toys.net(toys.CONV), toys.examples()
     expected = mas(net, examples)
-    net.conv1.bias.requires_grad_(False)  # so conv1 has no closed form
-    del expected["conv1.bias"]
+    net.backbone.conv1.bias.requires_grad_(False)
+    del expected["backbone.conv1.bias"]
     torch.testing.assert_close(mas(net, examples), expected)

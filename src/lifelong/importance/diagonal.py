@@ -16,6 +16,7 @@ from lifelong.importance.signals import (
     output_norm_probe,
 )
 from lifelong.nets.network import trainable
+from lifelong.training.device import precision
 
 Size = Callable[[Tensor], Tensor]  # torch.square or torch.abs: size(a·b) = size(a)·size(b)
 
@@ -27,7 +28,8 @@ def fisher(net: nn.Module, examples: Examples, seed: int) -> Tensors:
 
 def mas(net: nn.Module, examples: Examples) -> Tensors:
     """Memory Aware Synapses: how much each weight moves the squared norm of the outputs."""
-    return mean_size(Signals(net, examples), output_norm_probe, torch.abs)
+    with precision(examples.device):
+        return mean_size(Signals(net, examples), output_norm_probe, torch.abs)
 
 
 def mean_size(

@@ -48,7 +48,7 @@ class Memory:
         largest = LARGEST_FACTOR * count_parameters(net) if how.basis == "kronecker" else math.inf
         with precision(examples.device):
             signals = Signals(net, examples.sample(how.examples, seed))
-            each = {} if how.basis == "diagonal" else _factors(signals, probe, largest)
+            each = {} if how.basis == "diagonal" else _factors(signals, probe, largest, past.bases)
             for layer, factors in each.items():
                 if how.basis == "channels" and len(factors) == 3:
                     factors[2] = factors[2].diag().diag()
@@ -77,13 +77,11 @@ class Memory:
     def in_bases(self, bases: dict[str, list[Tensor]]) -> Tensors:
         """The diagonal of the same matrix in other bases; a layer without is not rotated."""
         moved = dict(self.diagonal)
-        targets = self._by_parameter(bases)
-        for name, old in self._by_parameter(self.bases).items():
-            changes = (
-                [b.T @ t for b, t in zip(old, targets[name], strict=True)]
-                if name in targets
-                else [b.T for b in old]
-            )
+        starts, targets = self._by_parameter(self.bases), self._by_parameter(bases)
+        for name in starts | targets:
+            changes = [b.T for b in starts[name]] if name in starts else targets[name]
+            if name in starts and name in targets:
+                changes = [back @ t for back, t in zip(changes, targets[name], strict=True)]
             values, squares = moved[name][None], [change.square()[None] for change in changes]
             moved[name] = rotate(values, squares, values.new_empty(values.shape))[0]
         return moved
@@ -129,7 +127,9 @@ def added(old: Tensors, new: Tensors) -> Tensors:
     return old | {name: values + old.get(name, 0) for name, values in new.items()}
 
 
-def _factors(signals: Signals, probe: Probe, largest: float) -> dict[str, list[Tensor]]:
+def _factors(
+    signals: Signals, probe: Probe, largest: float, past: dict[str, list[Tensor]]
+) -> dict[str, list[Tensor]]:
     """Second moments along each axis of each layer's weight.
 
     A conv's input factor is kept as its two partial traces, channels ⊗ kernel: whole, that of a
@@ -140,7 +140,9 @@ def _factors(signals: Signals, probe: Probe, largest: float) -> dict[str, list[T
         for layer, signal in layers.items():
             if signal.elementwise:
                 continue
-            if signal.inputs.dim() == 3 and (size := signal.inputs.shape[2]) ** 2 > largest:
+            if layer in past:  # whatever `largest` has become, as the head grew
+                signal = signal.with_input_axes(*map(len, past[layer][1:]))
+            elif signal.inputs.dim() == 3 and (size := signal.inputs.shape[2]) ** 2 > largest:
                 side = max(n for n in range(1, math.isqrt(size) + 1) if size % n == 0)
                 signal = signal.with_input_axes(size // side, side)
             inputs = [signal.inputs.movedim(axis, -1) for axis in range(2, signal.inputs.dim())]

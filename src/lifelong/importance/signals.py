@@ -87,7 +87,8 @@ class Signals:
         }
         self.axes: dict[str, int] = {}  # by layer, where its examples lie
         self.covered: set[str] = set()  # the parameters whose gradients the signals give
-        self._check()
+        if self.layers:
+            self._check()
 
     def batches(self, probe: Probe) -> Iterator[tuple[Batch, Tensor, dict[str, Signal]]]:
         """Each batch, its probe vectors, and each layer's signal."""
@@ -107,18 +108,14 @@ class Signals:
         for layer, alone in self._calls(one, lambda *_: vectors[:1])[1].items():
             if (axis := _example_axis(alone, calls[layer])) is None:
                 continue
-            signal, weight, bias = (
-                _signal(calls[layer], axis, 2),
-                f"{layer}.weight",
-                f"{layer}.bias",
-            )
-            if _agree(signal.weight_gradients()[0], expected[weight], signal.errors):
-                self.axes[layer] = axis
-                self.covered.add(weight)
-                if bias in expected and _agree(
-                    signal.bias_gradients()[0], expected[bias], signal.errors
-                ):
-                    self.covered.add(bias)
+            signal, weight = _signal(calls[layer], axis, 2), f"{layer}.weight"
+            if not _agree(signal.weight_gradients()[0], expected[weight], signal.errors):
+                continue
+            self.axes[layer] = axis
+            self.covered.add(weight)
+            bias, found = f"{layer}.bias", signal.bias_gradients()[0]
+            if bias in expected and _agree(found, expected[bias], signal.errors):
+                self.covered.add(bias)
 
     def _calls(self, batch: Batch, probe: Probe) -> tuple[Tensor, dict[str, list[Call]]]:
         seen: list[tuple[nn.Module, Tensor, Tensor]] = []
