@@ -9,13 +9,15 @@ INPUTS = toys.examples().images
 PLACES = pytest.mark.parametrize(
     ("network", "name"),
     [
-        pytest.param(toys.MLP, "fc1", id="linear"),
-        pytest.param(toys.MLP, "fc2", id="linear-into-head"),
-        pytest.param(toys.CONV, "conv1", id="pooled-conv-into-conv"),
-        pytest.param(toys.CONV, "conv2", id="conv-into-linear"),
-        pytest.param(toys.POOLED, "conv2", id="global-pool"),
-        pytest.param(toys.CONV.but(kernel=5, mean=(1, 2), std=(2, 3)), "conv1", id="normalised"),
-        pytest.param(toys.CONV.but(kernel=1), "conv1", id="one-by-one"),
+        pytest.param(toys.MLP, "backbone.fc1", id="linear"),
+        pytest.param(toys.MLP, "backbone.fc2", id="linear-into-head"),
+        pytest.param(toys.CONV, "backbone.conv1", id="pooled-conv-into-conv"),
+        pytest.param(toys.CONV, "backbone.conv2", id="conv-into-linear"),
+        pytest.param(toys.POOLED, "backbone.conv2", id="global-pool"),
+        pytest.param(
+            toys.CONV.but(kernel=5, mean=(1, 2), std=(2, 3)), "backbone.conv1", id="normalised"
+        ),
+        pytest.param(toys.CONV.but(kernel=1), "backbone.conv1", id="one-by-one"),
     ],
 )
 
@@ -34,8 +36,8 @@ def test_net2wider_keeps_the_function(network, name):
 def test_net2deeper_keeps_the_function(network, name):
     net = toys.net(network)
     deep = deeper(deeper(net, name), name)
-    names = {layer.name for layer in deep.architecture.layers}
-    assert len(names) == len(net.architecture.layers) + 2
+    names = {layer.name for layer in deep.stack.architecture.layers}
+    assert len(names) == len(net.stack.architecture.layers) + 2
     torch.testing.assert_close(deep(INPUTS), net(INPUTS))
 
 
@@ -62,7 +64,7 @@ def test_the_inherited_weights_are_as_many_as_the_parent_had(network, name):
 
 
 def test_copies_of_a_unit_get_different_gradients():
-    wide, widening = wider(toys.net(), "fc1", 24, seed=0)
+    wide, widening = wider(toys.net(), "backbone.fc1", 24, seed=0)
     wide(INPUTS).square().sum().backward()
-    gradient = wide.fc1.weight.grad
+    gradient = wide.backbone.fc1.weight.grad
     assert (gradient[12:] != gradient[widening.origin[12:]]).any(1).all()

@@ -74,7 +74,8 @@ def freeze(net: Model, amount: float) -> list[str]:
     for name in frozen:
         net.get_parameter(name).requires_grad_(False)
     if count and net.booster is None:
-        with evaluating(net), torch.no_grad(), suppress(RuntimeError, IndexError, AttributeError):
+        # A module may object to being entered midway with any error.
+        with evaluating(net), torch.no_grad(), suppress(Exception):
             net.prefix = _checked(net, Prefix(names[:count], [*names, HEAD][count]))
     return frozen
 
@@ -92,9 +93,8 @@ def _checked(net: Model, prefix: Prefix) -> Prefix | None:
                 hooks.enter_context(net.get_submodule(name).register_forward_hook(note))
             net.features(torch.zeros_like(inputs[:1]))
     outputs = prefix.compute(net, inputs)
-    if (
-        len(outputs) != len(inputs) or outputs.shape == inputs.shape
-    ):  # the model tells them by shape
+    # The model tells outputs from inputs by their shape.
+    if len(outputs) != len(inputs) or outputs.shape == inputs.shape:
         return None
     same = torch.allclose(prefix.resume(net, outputs), net.features(inputs), rtol=1e-3, atol=1e-5)
     return replace(prefix, shape=tuple(outputs.shape[1:])) if same else None
