@@ -4,7 +4,7 @@ import pytest
 import torch
 import toys
 
-from lifelong.training.distillation import consult, old_outputs
+from lifelong.training.distillation import as_teacher, old_outputs
 
 
 def test_old_outputs_is_the_gradient_of_hintons_loss_summed_over_heads_of_any_size():
@@ -22,6 +22,6 @@ def test_old_outputs_is_the_gradient_of_hintons_loss_summed_over_heads_of_any_si
 def test_the_teacher_answers_for_the_very_inputs_that_the_student_sees(flip):
     net, examples = toys.module("batch-norm"), replace(toys.examples(), flip=flip)
     batch = examples.batch(torch.tensor([5, 1, 5]), torch.zeros(3, 3) if flip else None)
-    answer = consult(net, examples)(batch)
+    answer = as_teacher(net, examples)(batch)
     assert not answer.requires_grad
     torch.testing.assert_close(answer, net.eval()(batch.inputs))

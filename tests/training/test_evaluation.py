@@ -7,7 +7,6 @@ from sklearn.metrics import roc_auc_score
 from torch import nn
 
 from lifelong.data.examples import Examples
-from lifelong.training.device import find_device
 from lifelong.training.evaluation import accuracy, auroc
 
 
@@ -30,10 +29,4 @@ def test_knowing_the_task_excludes_other_tasks_outputs():
     logits = torch.tensor([[2.0, 1, 9, 0], [0, 0, 2, 1], [0, 0, 2, 1], [9, 0, 0, 1]])
     examples, task = Examples(logits, torch.tensor([0, 2, 3, 3])), torch.tensor([0, 0, 1, 1])
     assert accuracy(nn.Identity(), examples) == 0.25
-    assert accuracy(nn.Identity(), replace(examples, foreign=task[:, None] != task)) == 0.75
-
-
-def test_products_on_the_cpu_stay_float32():
-    find_device()
-    matrix = toys.randn(256, 256)
-    assert (matrix @ matrix - matrix.double() @ matrix.double()).abs().max() < 1e-3
+    assert accuracy(nn.Identity(), replace(examples, mask=task[:, None] != task)) == 0.75

@@ -12,8 +12,9 @@ from lifelong.methods.rec.rehearsal import rehearsing
 from lifelong.methods.rec.settings import Compress
 from lifelong.settings import Training
 from lifelong.training.distillation import old_outputs
+from lifelong.training.fast.dense import Dense
 from lifelong.training.fit import Fit, cross_entropy
-from lifelong.training.gradients import Autograd, Dense
+from lifelong.training.gradients import Autograd
 from lifelong.training.loop import Run, stack_key
 from lifelong.training.objective import Objective
 
@@ -79,7 +80,7 @@ def test_wide_convs_run_in_bfloat16_where_it_is_fast_and_keep_their_gradient(fas
 def test_a_teacher_in_bfloat16_pulls_on_no_other_tasks_outputs(loss, monkeypatch):
     monkeypatch.setattr("lifelong.training.gradients.has_fast_bfloat16", lambda _: True)
     network, task = toys.CONV.but(convs=(8, 32)), torch.tensor([0, 0, 1, 1])
-    examples = replace(toys.examples(16, range(2)), foreign=task[:, None] != task, flip=True)
+    examples = replace(toys.examples(16, range(2)), mask=task[:, None] != task, flip=True)
     term = imitation(toys.net(network, seed=1), examples, Compress(rate=1, loss=loss))
     gradient = torch.empty_like(toys.flat(net := toys.net(network)))
     Autograd(net, Objective((term,)), gradient)(next(examples.batches(16)))

@@ -8,6 +8,7 @@ from scipy.optimize import minimize
 from torch import nn
 from torch.nn import functional as F
 
+from lifelong.importance.memory import Importance, Memory
 from lifelong.settings import Training
 from lifelong.training.fit import Fit
 from lifelong.training.loop import train
@@ -20,16 +21,16 @@ INHERITED = torch.tensor([1.0, 1, 0, 0]).repeat(3, 1)
 STRENGTH, L1, L21 = 0.3, 0.12, 0.05
 
 
-def minimiser(importance, turned, l1, l21):
+def minimiser(importance, rotated, l1, l21):
     """With θ = u − v and u, v ≥ 0, the l1 term is smooth."""
-    turn = toys.kron(BASES).double() if turned else torch.eye(12).double()
+    rotation = toys.kron(BASES).double() if rotated else torch.eye(12).double()
 
     def objective(halves):
         halves = torch.tensor(halves, requires_grad=True)
         up, down = halves.view(2, 3, 4)
         weight = up - down
         value = F.cross_entropy(EXAMPLES.images.double() @ weight.T, EXAMPLES.labels)
-        change = (weight - ANCHOR).flatten() @ turn
+        change = (weight - ANCHOR).flatten() @ rotation
         value += STRENGTH / 2 * (importance.flatten() * change**2).sum()
         value += (l21 * (weight**2 + ANCHOR**2).sqrt() + l1 * (up + down)).sum()
         return value.item(), torch.autograd.grad(value, halves)[0].numpy()
@@ -47,40 +48,55 @@ def trained(penalty, optimizer, epochs=500):
 
 @pytest.mark.parametrize("optimizer", ["sgd", "adam"])
 @pytest.mark.parametrize(
-    ("equation", "turned"), [(3, False), (3, True), (5, False), (5, True), (8, False)]
+    ("equation", "rotated"), [(3, False), (3, True), (5, False), (5, True), (8, False)]
 )
-def test_penalty_steps_minimise_the_papers_objective(equation, turned, optimizer):
+def test_penalty_steps_minimise_the_papers_objective(equation, rotated, optimizer):
     l1, l21 = (0, 0) if equation == 3 else (L1, L21)
-    importance, bases = IMPORTANCE, {"weight": BASES} if turned else {}
+    importance, bases = IMPORTANCE, {"weight": BASES} if rotated else {}
     inherited, weighted = None, (l1, l21)
     if equation == 8:
         importance, inherited = IMPORTANCE * INHERITED, {"weight": INHERITED}
         weighted = l1 * (1 - INHERITED), l21 * INHERITED
-    expected = minimiser(importance, turned, *weighted)
+    expected = minimiser(importance, rotated, *weighted)
     given = {"weight": ANCHOR}, {"weight": importance}, STRENGTH, l1, l21, bases, inherited
     found = trained(Penalty(*given), optimizer)
-    torch.testing.assert_close(found, expected, rtol=0, atol=5e-3 if turned and l1 else 1e-3)
-    if l1 and not turned:
+    torch.testing.assert_close(found, expected, rtol=0, atol=5e-3 if rotated and l1 else 1e-3)
+    if l1 and not rotated:
         assert (expected == 0).any() and torch.equal(found == 0, expected == 0)
 
 
 @pytest.mark.parametrize("optimizer", ["sgd", "adam"])
-@pytest.mark.parametrize("bases", [{}, {"weight": BASES}], ids=["plain", "turned"])
+@pytest.mark.parametrize("bases", [{}, {"weight": BASES}], ids=["plain", "rotated"])
 def test_no_strength_makes_training_diverge(bases, optimizer):
     penalty = Penalty({"weight": ANCHOR}, {"weight": IMPORTANCE}, 1e12, bases=bases)
     torch.testing.assert_close(trained(penalty, optimizer, 5), ANCHOR)
 
 
-def test_fault_3_parameters_are_paired_by_name_not_by_position():
-    net, anchor = toys.net(), {"head.bias": torch.arange(4.0), "fc1.bias": torch.ones(12)}
+def test_parameters_are_paired_by_name_not_by_position():
+    net, anchor = toys.net(), {"head.bias": torch.arange(4.0), "backbone.fc1.bias": torch.ones(12)}
     importance = {name: torch.ones_like(anchor[name]) for name in reversed(anchor)}
     fit = Fit(net, toys.examples(), Training(), 0, penalty=Penalty(anchor, importance, 1e9))
     train(fit)
     torch.testing.assert_close({name: net.get_parameter(name) for name in anchor}, anchor)
-    assert (net.fc2.bias != toys.net().fc2.bias).any() and net.fc2.bias.abs().max() > 0.1
+    assert (
+        net.backbone.fc2.bias != toys.net().backbone.fc2.bias
+    ).any() and net.backbone.fc2.bias.abs().max() > 0.1
 
 
-def test_fault_3_a_penalty_for_another_shape_is_refused_not_broadcast():
+def test_a_penalty_for_another_shape_is_refused_not_broadcast():
     penalty = Penalty({"head.weight": torch.ones(1, 8)}, {}, 1)
     with pytest.raises(ValueError, match="head.weight"):
         train(Fit(toys.net(), toys.examples(), Training(), 0, penalty=penalty))
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "adamw"])
+def test_a_rate_of_zero_freezes_exactly_under_a_kronecker_penalty(optimizer):
+    net, examples = toys.net(toys.CONV, seed=1), toys.examples()
+    memory = Memory().updated(net, examples, Importance(basis="kronecker"), 0)
+    penalty, before = memory.penalty(toys.net(toys.CONV), 1), toys.snapshot(net)
+    free = toys.randn(4, 8) > 0
+    rates = {"head.weight": free.float(), "backbone.conv1.weight": 0.0}
+    train(Fit(net, examples, Training(optimizer=optimizer), 0, penalty=penalty, rates=rates))
+    change = (net.head.weight - before["head.weight"]).abs()
+    assert not change[~free].any() and change[free].mean() > 1e-3
+    assert torch.equal(net.backbone.conv1.weight, before["backbone.conv1.weight"])

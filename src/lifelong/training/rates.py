@@ -20,9 +20,11 @@ def schedule(training: Training, steps: int) -> Tensor:
 def rate_factors(fit: Fit) -> dict[str, Tensor | float]:
     """By parameter name; an absent one has the full rate."""
     factors, training = dict(fit.rates), fit.training
-    for prefix, module in fit.net.named_modules():
-        if isinstance(module, nn.Conv2d) and training.conv_rate != 1:
-            for name, _ in module.named_parameters(prefix, recurse=False):
+    if training.conv_rate != 1:
+        convs = (module for module in fit.net.modules() if isinstance(module, nn.Conv2d))
+        inside = {id(parameter) for conv in convs for parameter in conv.parameters()}
+        for name, parameter in fit.net.named_parameters():
+            if id(parameter) in inside:
                 factors[name] = factors.get(name, 1.0) * training.conv_rate
     if isinstance(fit.net, Model) and training.layer_decay != 1:
         names = blocks(fit.net)

@@ -6,13 +6,13 @@ import pytest
 import torch
 import toys
 
-from lifelong.data.tasks import Benchmark
+from lifelong.data import lazy
+from lifelong.data.benchmark import Benchmark
 from lifelong.importance.memory import Importance, Memory
 from lifelong.settings import Training
-from lifelong.study.retraining import retraining_runs
-from lifelong.study.sequence import learn_task, records
-from lifelong.training.cuda import LANES
-from lifelong.training.device import find_device
+from lifelong.study.sequence import records, whole_runs
+from lifelong.training.device import find_device, precision
+from lifelong.training.fast.cuda import LANES
 from lifelong.training.fit import Fit
 from lifelong.training.loop import stack_key, train
 
@@ -25,20 +25,18 @@ def examples():
 
 
 @pytest.fixture
-def full_precision(examples):
-    torch.backends.cuda.matmul.allow_tf32 = False
-    yield
-    torch.backends.cuda.matmul.allow_tf32 = True
+def full_precision(monkeypatch):
+    monkeypatch.setattr("lifelong.training.loop.precision", lambda device, **_: precision(device))
 
 
 def make_fit(examples, network=toys.MLP, seed=0, basis="diagonal", norm=False, **training):
-    net = toys.net(network, seed, norm, "cuda")
+    net = toys.net(network.but(batch_norm=norm), seed, "cuda")
     memory = Memory().updated(net, examples, Importance(basis=basis), seed)
     training = Training(**{"rate": 0.01, "epochs": 3, "batch": 16} | training)
     return Fit(net, examples, training, seed, penalty=memory.penalty(net, 1 + seed, 1e-4, 1e-4))
 
 
-@pytest.mark.parametrize("optimizer", ["sgd", "adam"])
+@pytest.mark.parametrize("optimizer", ["sgd", "adam", "adamw"])
 @pytest.mark.parametrize("basis", ["diagonal", "kronecker"])
 @pytest.mark.parametrize("network", [toys.MLP, toys.CONV], ids=["dense", "conv"])
 def test_a_captured_graph_equals_eager_steps(examples, network, basis, optimizer):
@@ -94,24 +92,35 @@ def test_a_graph_uses_no_memory_that_was_freed_with_an_earlier_graph():
 
 @pytest.mark.parametrize("name", toys.METHODS)
 def test_every_method_learns_and_one_seed_gives_the_same_bytes(name):
-    tensors, plan = toys.data()
-    network = toys.MLP if name == "den" else toys.CONV
+    splits, job = toys.data(), toys.job(name, toys.MLP if name == "den" else toys.CONV)
+    splits.plan["data"]["flip"] = name != "den"  # with flips, teachers run inside the graph
     found = []
     for _ in range(2):
-        # With flips, teachers run inside the graph.
-        benchmark = Benchmark(tensors, plan | {"flip": name != "den"}, find_device())
-        method = toys.job(name, network=network).method()
-        first = toys.flat(method.model())
-        for number in (1, 2, 3):
-            learn_task(benchmark, [method], number)
-        found.append((toys.flat(method.model()), records(benchmark, [method], 3)))
-    assert not torch.equal(found[0][0], first)
+        method = toys.taught(job, benchmark := Benchmark(splits, find_device()))
+        found.append((toys.snapshot(method.net), records(benchmark, [method], 3)))
+    untrained, name = toys.snapshot(job.new_model(benchmark)), method.net.layer_names[0]
+    assert not torch.equal(found[0][0][f"{name}.weight"], untrained[f"{name}.weight"])
     toys.assert_same(found[0][0], found[1][0])
     assert found[0][1] == found[1][1]
 
 
 def test_every_retraining_method_learns_alike_side_by_side_and_alone():
+    def runs(jobs):
+        return [run for _, run in whole_runs(toys.scenario(), jobs)]
+
     jobs = [toys.retraining_job(name) for name in toys.RETRAINERS]
-    together = retraining_runs(toys.scenario_data(), jobs)
-    assert together == [retraining_runs(toys.scenario_data(), [job])[0] for job in jobs]
-    assert min(run["old"] + run["new"] for run in together) > 1.3
+    together = runs(jobs)
+    assert together == [runs([job])[0] for job in jobs]
+    assert min(sum(run["tasks"][-1]["accuracy"]) for run in together) > 1.3
+
+
+@pytest.mark.parametrize("network", ["conv", "resnet", "vit"])
+@pytest.mark.parametrize("name", ["joint", "gem", "rec-plus"])
+def test_images_and_a_frozen_prefixs_outputs_on_disk_reach_the_gpu(name, network, monkeypatch):
+    monkeypatch.setattr(lazy, "HELD_BYTES", 0)
+    splits, network = toys.data(setting="class", shape=toys.RGB), toys.NETWORKS[network]
+    for split, own in splits.examples.items():
+        splits.examples[split] = replace(own, images=lazy.collected([own.images], len(own)))
+    job = toys.job(name, network, training={"frozen": 1}, head="statistics")
+    [(_, run)] = whole_runs(Benchmark(splits, find_device()), [job])
+    assert sum(run["tasks"][-1]["accuracy"]) / 3 > 0.3

@@ -3,8 +3,8 @@ import torch
 import toys
 
 from lifelong.data.examples import Examples
-from lifelong.retraining import early_stopping
 from lifelong.settings import Training
+from lifelong.training import early_stopping
 from lifelong.training.fit import Fit
 from lifelong.training.loop import train
 
@@ -30,11 +30,8 @@ def test_training_stops_when_patience_ends_and_goes_back_to_the_best_epoch(
         states.append(toys.snapshot(net))
         return torch.tensor([[margin, 0.0] for margin in script[len(states) - 1]])
 
-    monkeypatch.setattr(early_stopping, "outputs", scripted)
-    fit = Fit(net, toys.examples(), Training(epochs=len(script)), 0)
-    steps = early_stopping.stopping_early(fit, Examples(None, torch.zeros(2).long()), patience=2)
-    train(next(steps))
-    with pytest.raises(StopIteration) as end:
-        next(steps)
-    assert end.value.value == len(states) == epochs
+    monkeypatch.setattr(early_stopping, "masked_outputs", scripted)
+    stop = early_stopping.EarlyStopping(net, Examples(None, torch.zeros(2).long()), 2, len(script))
+    train(Fit(net, toys.examples(), Training(epochs=len(script)), 0, stop=stop))
+    assert len(stop.scores) == len(states) == epochs
     toys.assert_same(net.state_dict(), states[best])

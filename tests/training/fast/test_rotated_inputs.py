@@ -7,10 +7,10 @@ import toys
 from lifelong.importance.memory import Importance, Memory
 from lifelong.methods.rec.rehearsal import rehearsing
 from lifelong.settings import Training
+from lifelong.training.fast.rotated_inputs import inputs_rotated
 from lifelong.training.fit import Fit
 from lifelong.training.loop import Run, train
 from lifelong.training.objective import Objective
-from lifelong.training.turned_inputs import inputs_turned
 
 FLOATS = toys.examples(64)
 BYTES = replace(FLOATS, images=(FLOATS.images.sigmoid() * 255).byte())
@@ -28,12 +28,12 @@ def make_fit(examples=FLOATS, rehearse=False, strength=3, l1=0, **training):
 @pytest.mark.parametrize("optimizer", ["sgd", "adam"])
 @pytest.mark.parametrize("rehearse", [False, True])
 @pytest.mark.parametrize("examples", [FLOATS, BYTES], ids=["floats", "bytes"])
-def test_turning_the_inputs_once_equals_turning_the_weights_at_each_step(
+def test_rotating_the_inputs_once_equals_rotating_the_weights_at_each_step(
     examples, rehearse, optimizer
 ):
     fast, plain = (make_fit(examples, rehearse, optimizer=optimizer) for _ in range(2))
-    with inputs_turned(fast) as turned:
-        assert len(turned.penalty.bases["fc1.weight"]) == 1
+    with inputs_rotated(fast) as rotated:
+        assert len(rotated.penalty.bases["backbone.fc1.weight"]) == 1
     train(fast)
     list(Run([plain]))
     # Adam magnifies the rounding in directions that have next to no gradient.
@@ -48,17 +48,17 @@ def test_a_fit_that_needs_its_own_basis_or_is_too_short_to_gain_is_left_alone():
         make_fit(l1=1e-3),
         make_fit(epochs=0.25),
         replace(fit, examples=replace(FLOATS, flip=True)),
-        replace(fit, rates={"fc1.weight": torch.ones(12, 32)}),
+        replace(fit, rates={"backbone.fc1.weight": torch.ones(12, 32)}),
         replace(fit, stop=lambda: False),
         replace(fit, loss=lambda net, batch: net(batch.inputs).sum()),
     ]
     for other in others:
-        with inputs_turned(other) as turned:
-            assert turned is other
+        with inputs_rotated(other) as rotated:
+            assert rotated is other
 
 
-def test_the_weights_are_turned_back_after_an_error():
+def test_the_weights_are_rotated_back_after_an_error():
     fit = make_fit()
-    with pytest.raises(KeyboardInterrupt), inputs_turned(fit):
+    with pytest.raises(KeyboardInterrupt), inputs_rotated(fit):
         raise KeyboardInterrupt
     torch.testing.assert_close(toys.flat(fit.net), toys.flat(toys.net(seed=1)))
