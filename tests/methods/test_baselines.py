@@ -1,18 +1,24 @@
 """The property that defines each of the simpler methods."""
 
+from statistics import fmean
+
 import pytest
 import torch
 import toys
 
-from lifelong.study.sequence import learn_task, records
-from lifelong.training.evaluation import outputs
+from lifelong.data.benchmark import Benchmark
+from lifelong.data.lazy import CPU
+from lifelong.study.sequence import learn_task, records, whole_runs
+from lifelong.training.evaluation import accuracy, outputs
 from lifelong.training.fit import cross_entropy
 from lifelong.training.loop import train
+
+WIDE = toys.MLP.but(linears=(64,))
 
 
 def second_fit(name, **changes):
     method, benchmark = toys.learnt(name, 1, **changes)
-    return next(method.learn(benchmark.task(2))), method, benchmark
+    return next(method.update(benchmark.task(2))), method, benchmark
 
 
 def drift(name, kind="permutation", **changes):
@@ -47,7 +53,7 @@ def test_ewc_of_no_strength_is_fine_tuning():
 )
 def test_each_ablation_of_mwc_has_its_own_terms_anchored_at_the_latest_weights(name, terms):
     method, benchmark = toys.learnt(name, 2)
-    penalty = next(method.learn(benchmark.task(3))).penalty
+    penalty = next(method.update(benchmark.task(3))).penalty
     assert (penalty.strength, penalty.l1, penalty.l21, penalty.bases) == (10, *terms, {})
     toys.assert_same(penalty.anchor, toys.snapshot(method.net))
 
@@ -63,10 +69,13 @@ def test_l1_zeroes_weights_and_l21_only_shrinks_them():
 
 def test_mwc_long_gets_the_epochs_of_recs_three_steps():
     assert second_fit("mwc-long")[0].training.epochs == 3 * second_fit("mwc")[0].training.epochs
+    assert second_fit("mwc-long", epochs=2)[0].training.epochs == 6
 
 
-def test_rewc_turns_a_convs_channels_but_not_its_kernel():
-    out, into, kernel = second_fit("rewc", network=toys.CONV)[0].penalty.bases["conv2.weight"]
+def test_rewc_rotates_a_convs_channels_but_not_its_kernel():
+    out, into, kernel = second_fit("rewc", network=toys.CONV)[0].penalty.bases[
+        "backbone.conv2.weight"
+    ]
     assert (kernel != 0).sum() == 9
     for basis in (out, into):
         assert (basis != 0).sum() > len(basis)
@@ -76,23 +85,23 @@ def test_rewc_turns_a_convs_channels_but_not_its_kernel():
 @pytest.mark.parametrize("name", ["net2net", "net2net-ewc"])
 def test_net2net_starts_each_task_wider_with_the_same_function(name):
     fit, _, _ = second_fit(name, network=toys.CONV)
-    before = toys.job(name, network=toys.CONV).network()
-    assert [layer.width for layer in fit.net.architecture.layers] == [6, 8, 10]
-    ours, theirs = (outputs(net, fit.examples) for net in (fit.net, before))
+    before = toys.learnt(name, 1, network=toys.CONV)[0].net
+    assert [layer.width for layer in fit.net.stack.architecture.layers] == [6, 8, 10]
+    ours, theirs = (outputs(net, fit.examples)[:, :2] for net in (fit.net, before))
     torch.testing.assert_close(ours, theirs, rtol=0, atol=0.02)
 
 
-def test_fault_3_every_parameter_of_a_grown_network_has_its_importance():
+def test_every_parameter_of_a_grown_network_has_its_importance():
     fit, _, _ = second_fit("net2net-ewc")
     importance = fit.penalty.importance
     for name, parameter in fit.net.named_parameters():
         assert importance[name].shape == parameter.shape and importance[name].sum() > 0
-    assert importance["fc1.weight"][12:].sum() > 0
+    assert importance["backbone.fc1.weight"][12:].sum() > 0
 
 
 def test_lwf_holds_the_old_outputs_on_the_new_images():
     def moved(weight):
-        fit, method, _ = second_fit("lwf", weight=weight)
+        fit, method, _ = second_fit("lwf", weight=weight, epochs=20)
         before = outputs(method.net, fit.examples)[:, :2].softmax(1)
         train(fit)
         return (outputs(method.net, fit.examples)[:, :2].softmax(1) - before).abs().mean()
@@ -107,3 +116,35 @@ def test_joint_trains_on_all_tasks_so_far():
     [record] = records(benchmark, [method], 3)
     assert min(record["accuracy"]) > 0.8
     assert sum(record["accuracy_task_unknown"]) / 3 > 0.85
+
+
+def test_lwf_with_overlapping_classes_distils_those_already_seen_and_learns_the_new_ones():
+    benchmark = Benchmark(toys.listed([range(3), range(1, 5), range(5, 8)]), CPU)
+    method = toys.taught(toys.job("lwf", training={"epochs": 10}), benchmark, 1)
+    fit = next(method.update(benchmark.task(2)))
+    [term], batch = fit.loss.terms, next(fit.examples.batches(48))
+    assert term(toys.randn(48, 5), batch).any(0).tolist() == [True] * 3 + [False] * 2
+    train(fit)
+    tested = benchmark.examples(2, "test")
+    assert accuracy(method.net, tested[tested.labels >= 3]) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("setting", "key"), [("task", "accuracy_task_unknown"), ("class", "accuracy")]
+)
+def test_joint_is_a_ceiling_with_the_task_unknown(setting, key):
+    jobs = [
+        toys.job(name, training={"epochs": 10}) for name in ("joint", "sn", "ewc", "lwf", "gem")
+    ]
+    runs = whole_runs(toys.benchmark(setting=setting), jobs)
+    joint, *others = (fmean(run["tasks"][-1][key]) for _, run in runs)
+    assert joint > 0.9 and joint > max(others)
+
+
+def test_refit_trains_nothing_after_the_first_task_and_knows_every_class():
+    first, (last, benchmark) = (
+        toys.learnt("refit", 1, network=WIDE, setting="class")[0],
+        toys.learnt("refit", 3, network=WIDE, setting="class"),
+    )
+    toys.assert_same(last.net.backbone.state_dict(), first.net.backbone.state_dict())
+    assert fmean(records(benchmark, [last], 3)[0]["accuracy"]) > 0.8

@@ -47,5 +47,5 @@ def test_a_step_is_steered_by_the_gradient_on_each_tasks_kept_examples():
     each = [torch.autograd.grad(loss, list(method.net.parameters())) for loss in losses]
     old = torch.stack([torch.cat([part.flatten() for part in parts]) for parts in each])
     gradient = -old.sum(0)
-    next(method.learn(benchmark.task(3))).steer(gradient)
+    next(method.update(benchmark.task(3))).steer(gradient)
     assert len(old) == 2 and (old @ gradient).min() > -5e-3

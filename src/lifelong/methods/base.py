@@ -145,11 +145,8 @@ class Method:
     def update(self, task: Task) -> Steps:
         """Learn a task, the first included."""
         task = self.begin(task)
-        head_update = self._head_update
-        if task.number == 1:
-            yield from self.learn_first(task)
-        elif not head_update or head_update.can_follow or self.all_examples(task):
-            yield from self.learn(task)
+        if self.may_train(task):
+            yield from self.learn(task) if task.number > 1 else self.learn_first(task)
         self.finish(task)
 
     def begin(self, task: Task) -> Task:
@@ -161,6 +158,11 @@ class Method:
             self._head_update = HeadUpdate(net, known, task, self.seed_for(task, "statistics"))
             net.head.requires_grad_(self.retrains)
         return task
+
+    def may_train(self, task: Task) -> bool:
+        """Not if the class statistics would be unable to follow the features."""
+        update = self._head_update
+        return task.number == 1 or not update or update.can_follow or bool(self.all_examples(task))
 
     def finish(self, task: Task) -> None:
         if self.settings.head == "statistics":

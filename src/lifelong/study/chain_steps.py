@@ -28,7 +28,7 @@ def take_step(
     for job, chain in zip(jobs, chains, strict=True):
         _take_up_earlier_steps(job, chain)
     name = "learn_first" if step == "consolidate" else step
-    train_together(getattr(chain, name)(own) for chain, own in pairs)
+    train_together(getattr(chain, name)(own) for chain, own in pairs if chain.may_train(own))
 
     if step in ("consolidate", "compress"):
         for chain, own in pairs:
@@ -51,7 +51,7 @@ def _take_up_earlier_steps(job: Job, chain: Learner) -> None:
     if job.starts[1:]:
         chain.regularized = chain.net.copy()
         chain.regularized.load_state_dict(part("model", job.starts[1][0]))
-    if job.starts[2:]:
+    if job.starts[2:] and "plan" in job.starts[2][1]:
         tensors, description = job.starts[2]
         chain.teacher = job.model(job.starts[2])
         chain.teacher.prefix = chain.net.prefix

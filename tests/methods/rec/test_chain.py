@@ -1,14 +1,18 @@
+from statistics import fmean
+
 import pytest
 import torch
 import toys
 
+from lifelong.errors import InputError
 from lifelong.methods.rec.compress import imitation
 from lifelong.methods.rec.controller import Controller, Plan
-from lifelong.methods.rec.expand import grow, search
+from lifelong.methods.rec.expand import grow, search, sites
 from lifelong.methods.rec.settings import Compress, Expand
+from lifelong.nets.branches import branches_of
 from lifelong.nets.network import count_parameters, weights_of
 from lifelong.settings import Training
-from lifelong.study.sequence import learn_task
+from lifelong.study.sequence import learn_task, whole_runs
 from lifelong.training.fit import Fit
 from lifelong.training.loop import train
 from lifelong.training.penalty import Penalty
@@ -17,25 +21,26 @@ from lifelong.training.penalty import Penalty
 @pytest.mark.parametrize("name", ["rec", "rec-plus"])
 @pytest.mark.parametrize("network", [toys.MLP, toys.CONV], ids=["mlp", "conv"])
 def test_the_compressed_network_has_exactly_the_first_ones_size(name, network, monkeypatch):
-    plan = Plan(("fc1",), ("fc1",))
-    propose = Controller.propose
-    monkeypatch.setattr(Controller, "propose", lambda *given: (plan, propose(*given)[1]))
-    method, benchmark = toys.learnt(name, 1, network=network)
+    plan = Plan(("backbone.fc1",), ("backbone.fc1",))
+    toys.always_propose(monkeypatch, plan)
+    method, benchmark = toys.learnt(name, 1, "permutation", network)
     first = method.net.copy()
     for number in (2, 3):
         learn_task(benchmark, [method], number)
         assert count_parameters(method.teacher) > count_parameters(first)
-        assert count_parameters(method.model()) == count_parameters(first)
-        assert method.net.architecture == first.architecture
+        assert count_parameters(method.net) == count_parameters(first)
+        assert method.net.stack.architecture == first.stack.architecture
 
 
 def test_a_child_keeps_the_function_and_is_consolidated_on_inherited_weights_only():
     net, inputs = toys.net(toys.CONV), toys.examples().images
     ones = {name: torch.ones_like(weight) for name, weight in weights_of(net).items()}
-    plan = Plan(("conv1", "conv2"), ("conv1", "conv1", "fc1"))
+    plan = Plan(
+        ("backbone.conv1", "backbone.conv2"), ("backbone.conv1", "backbone.conv1", "backbone.fc1")
+    )
     child, penalty = grow(net, Penalty(weights_of(net), ones, 1), plan, 0.5, 0)
     torch.testing.assert_close(child(inputs), net(inputs))
-    assert len(child.architecture.layers) == 6
+    assert len(child.stack.architecture.layers) == 6
     assert sum(mask.sum() for mask in penalty.inherited.values()) == count_parameters(net)
     for name, mask in penalty.inherited.items():
         assert torch.equal(penalty.importance[name] > 0, mask > 0)
@@ -64,8 +69,9 @@ def test_the_search_picks_the_best_judged_child_and_only_the_controller_learns(k
 
 def fits_of_second_task(name, **changes):
     method, benchmark = toys.learnt(name, 1, **changes)
+    task = method.begin(benchmark.task(2))
     previous, fits = weights_of(method.net), []
-    for asked in method.learn(benchmark.task(2)):
+    for asked in method.learn(task):
         asked = [asked] if isinstance(asked, Fit) else asked
         train(*asked)
         fits += asked
@@ -83,14 +89,14 @@ def test_the_literal_compression_has_no_penalty():
     assert fits_of_second_task("rec", compress={"literal": True})[0][-1].penalty is None
 
 
-def test_rec_plus_has_a_turned_penalty_a_free_teacher_and_distils_old_outputs():
+def test_rec_plus_has_a_rotated_penalty_a_free_teacher_and_distils_old_outputs():
     (regularize, *children, compress), previous = fits_of_second_task("rec-plus")
     assert children and all(child.penalty is None for child in children)
     for fit in (regularize, compress):
         assert fit.penalty.bases.keys() == previous.keys()
         loss = fit.loss(fit.net, next(fit.examples.batches(48)))
-        old, _, future = torch.autograd.grad(loss, fit.net.head.bias)[0].split(2)
-        assert old.all() and not future.any()
+        old, _ = torch.autograd.grad(loss, fit.net.head.bias)[0].split(2)  # no future rows
+        assert old.all()
 
 
 def test_rec_all_alone_judges_children_on_old_tasks(monkeypatch):
@@ -114,3 +120,52 @@ def test_compression_is_the_squared_distance_of_the_logits():
     term = imitation(teacher, examples, Compress(rate=1, loss="mse", weight=3))
     expected = torch.func.grad(lambda x: 3 * (x - teacher(examples.images)).square().sum())(logits)
     torch.testing.assert_close(term(logits, next(examples.batches(32))), expected)
+
+
+def test_rec_and_rec_plus_forget_less_than_fine_tuning():
+    def forgetting(name):
+        jobs = [toys.job(name, seed=n, training={"epochs": 8}) for n in range(3)]
+        runs = [run["tasks"] for _, run in whole_runs(toys.benchmark("permutation", 4), jobs)]
+        assert fmean(rows[-1]["accuracy"][-1] for rows in runs) > 0.85
+        return fmean(
+            rows[n]["accuracy"][n] - rows[-1]["accuracy"][n] for rows in runs for n in range(3)
+        )
+
+    plain = forgetting("sn")
+    assert plain > 0.15 and max(forgetting("rec"), forgetting("rec-plus")) < plain / 2
+
+
+@pytest.mark.parametrize("name", ["own", "resnet", "vit"])
+def test_a_child_of_any_module_is_larger_and_keeps_its_function_and_parameters(name):
+    net = toys.net(toys.NETWORKS[name]).eval()
+    inputs, places = toys.examples(4, shape=net.spec.shape).images, [s.name for s in sites(net)]
+    assert len(places) == (3 if name == "own" else 7)
+    child, penalty = grow(net, Penalty(weights_of(net)), Plan(places, places), 0.5, 0)
+    logits = child.eval()(inputs)
+    torch.testing.assert_close(logits, net(inputs))
+    toys.assert_same({key: child.get_parameter(key) for key in penalty.inherited}, weights_of(net))
+    added = [p for key, p in child.named_parameters() if key.endswith(".up.weight")]
+    assert len(added) == 2 * len(places)
+    assert all(gradient.any() for gradient in torch.autograd.grad(logits.square().sum(), added))
+
+
+@pytest.mark.parametrize("name", ["resnet", "vit"])
+def test_on_timms_networks_the_controller_chooses_where_and_the_student_has_the_first_size(name):
+    how = {"sizes": toys.FEW, "expand": {"updates": 1, "children": 4}, "training": {"epochs": 1}}
+    method, benchmark = toys.learnt("rec", 1, "permutation", toys.NETWORKS[name], **how)
+    first, grown = weights_of(method.net), set()
+    for asked in method.update(benchmark.task(2)):
+        for fit in [asked] if isinstance(asked, Fit) else asked:
+            grown |= {site for site, *_ in branches_of(fit.net)}
+            train(fit)
+    assert len(grown) >= 4 and method.controller.updates == 1
+    assert count_parameters(method.teacher) > count_parameters(method.net)
+    shapes = [{key: w.shape for key, w in own.items()} for own in (weights_of(method.net), first)]
+    assert shapes[0] == shapes[1]
+
+
+def test_inputs_too_large_to_rehearse_are_refused_before_any_training(monkeypatch):
+    monkeypatch.setattr("lifelong.methods.rec.rehearsal.LARGEST_INPUT", 31)
+    method = toys.job("rec-rehearsing").method(benchmark := toys.benchmark())
+    with pytest.raises(InputError, match="up to 31 values"):
+        next(method.update(benchmark.task(1)))

@@ -9,7 +9,7 @@ from lifelong.nets.architecture import Blueprint
 
 
 def test_the_controller_learns_a_planted_best_architecture():
-    architecture, planted = toys.CONV.architecture(toys.SHAPE, 4), Plan(("conv2",), ("fc1",))
+    layers, planted = toys.CONV.layers_for(toys.SHAPE).layers, Plan(("conv2",), ("fc1",))
     controller, generator, hits = Controller(0), toys.generator(), []
 
     def accuracy(plan):
@@ -18,19 +18,19 @@ def test_the_controller_learns_a_planted_best_architecture():
         return 0.8 - 0.1 * wrong
 
     for _ in range(80):
-        plans, chances = zip(
-            *(controller.propose(architecture, generator) for _ in range(5)), strict=True
+        plans, log_probabilities = zip(
+            *(controller.propose(layers, generator) for _ in range(5)), strict=True
         )
-        controller.reinforce(list(chances), list(map(accuracy, plans)))
+        controller.reinforce(list(log_probabilities), list(map(accuracy, plans)))
         hits += [plan == planted for plan in plans]
     assert sum(hits[:50]) < 5 and sum(hits[-50:]) > 35
 
 
 @torch.no_grad()
 def test_a_child_has_at_most_two_wider_and_three_deeper_steps_and_may_have_none():
-    architecture = Blueprint(linears=(8, 8, 8)).architecture(toys.SHAPE, 4)
+    layers = Blueprint(linears=(8, 8, 8)).layers_for(toys.SHAPE).layers
     controller, generator = Controller(0), toys.generator()
-    plans = [controller.propose(architecture, generator)[0] for _ in range(150)]
+    plans = [controller.propose(layers, generator)[0] for _ in range(150)]
     assert {len(plan.wider) for plan in plans} == {0, 1, 2}
     assert {len(plan.deeper) for plan in plans} == {0, 1, 2, 3}
     assert Plan() in plans

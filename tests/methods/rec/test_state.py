@@ -6,16 +6,16 @@ import pytest
 import torch
 import toys
 
-from lifelong import config
 from lifelong.data.examples import concatenate
 from lifelong.data.tasks import Task
 from lifelong.methods.rec.rehearsal import Mixture
 from lifelong.methods.rec.settings import Rehearsal
-from lifelong.nets.network import Net
+from lifelong.nets.backbones import create
+from lifelong.study.params import load
 
 
 def mixture_of(*tasks, clusters=4):
-    mixture = Mixture.empty(4, tasks[0], Rehearsal(clusters=clusters, rank=32))
+    mixture = Mixture.empty(tasks[0], Rehearsal(clusters=clusters, rank=32))
     for seed, examples in enumerate(tasks):
         mixture = mixture.updated(examples, seed)
     return mixture
@@ -23,12 +23,12 @@ def mixture_of(*tasks, clusters=4):
 
 @pytest.mark.parametrize("benchmark", ["mnist-permutation", "mnist-variation"])
 def test_the_state_of_rec_plus_is_at_most_ten_times_the_networks_bytes(benchmark):
-    params, _ = config.load("paper", Path(__file__).parents[3])
+    params = load(Path(__file__).parents[3] / "studies/mnist")
     setup, (learner, settings) = params.setup(benchmark), params.method(benchmark, "rec-plus")
-    net = Net.fresh(setup.network.architecture((1, 28, 28), 10), 0, "cpu")
+    net = create(setup.network, (1, 28, 28), 0, list("0123456789"))
     examples = toys.examples(20, range(10), shape=(1, 28, 28))
     method = learner(net, settings, setup.training, 0)
-    method.remember(Task(1, examples, examples, range(10), ()))
+    method.remember(Task(1, "domain", net.classes, range(10), (), examples, examples))
     assert 1 < sum(t.nbytes for t in method.state().values()) / toys.flat(net).nbytes <= 10
 
 
@@ -47,4 +47,4 @@ def test_the_mixture_keeps_nothing_of_a_class_with_a_handful_of_examples():
 
     mixture = mixture_of(concatenate([common, rare]))
     assert not mixture.means[1].any()
-    toys.assert_same(vars(mixture), vars(mixture_of(common)))
+    toys.assert_same(vars(mixture), vars(mixture_of(common).grown(2)))

@@ -37,6 +37,14 @@ class Learner(Method):
         self.regularized = self.teacher = self.net
         self.plan: Plan | None = None
 
+    def begin(self, task: Task) -> Task:
+        self.plan = None  # a task may pass with no search
+        return super().begin(task)
+
+    def learn_first(self, task: Task) -> Steps:
+        self._mixture_so_far(task)  # inputs that are too large for it are refused before training
+        yield from super().learn_first(task)
+
     def learn(self, task: Task) -> Steps:
         yield from self.regularize(task)
         yield from self.expand(task)
@@ -77,8 +85,7 @@ class Learner(Method):
     def remember(self, task: Task) -> None:
         how, seed = self.settings.importance, self.seed_for(task, "fisher")
         self.memory = self.memory.updated(self.net, task.examples, how, seed)
-        if (rehearsal := self.settings.rehearsal).clusters:
-            mixture = self.mixture or Mixture.empty(task.train, rehearsal)
+        if mixture := self._mixture_so_far(task):
             self.mixture = mixture.updated(task.train, self.seed_for(task, "mixture"))
         if self.settings.expand.reward == "all" and task.validation:
             self.kept.append(task.validation)
@@ -125,3 +132,7 @@ class Learner(Method):
             "children": 0 if how.search == "none" else how.updates * how.children,
             "choice": choice | {name: score(net) for name, net in nets.items()},
         }
+
+    def _mixture_so_far(self, task: Task) -> Mixture | None:
+        how = self.settings.rehearsal
+        return (self.mixture or Mixture.empty(task.train, how)) if how.clusters else None

@@ -1,1 +1,0 @@
-from toys import cpu_only  # noqa: F401
