@@ -2,16 +2,16 @@
 
 import os
 import signal
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import torch
 
-from lifelong import config
 from lifelong.data import splits
 from lifelong.study import sequence
-from lifelong.study.jobs import CLUSTER, Job, spread
+from lifelong.study.cluster import CLUSTER
+from lifelong.study.jobs import Job, spread
+from lifelong.study.params import load
 
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on any system: loopback only
 ray = pytest.importorskip("ray")
@@ -34,15 +34,13 @@ def cluster(monkeypatch, tmp_path):
 
 
 def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(cluster, monkeypatch, tmp_path):
-    params, _ = config.load("quick", Path(__file__).parents[2])
+    params = load(Path(__file__).parents[2])
     setup = params.setup("sample-permutation")
-    data = splits.prepare(setup.data.but(limit=40), 3, tmp_path, None)
+    data = splits.prepare(setup.data.but(limit=40), tmp_path, None)
     jobs = [Job(setup, seed, *params.method("sample-permutation", "ewc-l1")) for seed in range(4)]
-    firsts = spread(sequence.first_networks, data, jobs)
-    jobs = [replace(job, start=first) for job, first in zip(jobs, firsts, strict=True)]
-    alone = spread(sequence.whole_runs, data, jobs)
+    alone = [run for _, run in spread(sequence.whole_runs, data, jobs)]
 
-    def work(data, jobs):
+    def work(benchmark, jobs):
         (tmp_path / f"node-{ray.get_runtime_context().get_node_id()}").touch()
         learn_task = sequence.learn_task
 
@@ -54,7 +52,7 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(cluster, mon
 
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(sequence, "learn_task", die_once_in_mid_run)
-            return sequence.whole_runs(data, jobs)
+            return [run for _, run in sequence.whole_runs(benchmark, jobs)]
 
     monkeypatch.setenv(CLUSTER, cluster.address)
     assert spread(work, data, jobs) == alone

@@ -1,33 +1,33 @@
 """Test examples pick no setting, child or epoch."""
 
-from functools import partial
+from dataclasses import replace
 
 import pytest
 import toys
 from toys import cpu_only  # noqa: F401
 
-from lifelong.data.tasks import Benchmark
-from lifelong.study.retraining import base_networks
+from lifelong.data.benchmark import Benchmark
 from lifelong.study.sequence import learn_task, records
+from lifelong.study.tuning import points
 from lifelong.training.device import find_device
-from lifelong.tuning import points
 
 
 def mislabelled(data, split="test"):
     """Classes come in pairs, whose labels are swapped."""
-    tensors, plan = data
-    return {n: t ^ 1 if n.endswith(f"{split}/labels") else t for n, t in tensors.items()}, plan
+    own = data.examples[split]
+    return replace(data, examples=data.examples | {split: replace(own, labels=own.labels ^ 1)})
 
 
 @pytest.mark.parametrize("name", ["rec", "rec-all", "rec-plus", "den"])
 def test_changing_the_test_labels_changes_no_child_and_no_weight(name):
     found = []
     for data in (toys.data(), mislabelled(toys.data())):
-        benchmark, method = Benchmark(*data, find_device()), toys.job(name).method()
+        benchmark = Benchmark(data, find_device())
+        method = toys.job(name).method(benchmark)
         for number in (1, 2, 3):
             learn_task(benchmark, [method], number)
             [record] = records(benchmark, [method], number)
-        found.append((record, [toys.flat(method.model()), method.state()]))
+        found.append((record, [toys.flat(method.net), method.state()]))
     (right, weights), (wrong, other_weights) = found
     toys.assert_same(weights, other_weights)
     assert wrong["accuracy"] == pytest.approx([1 - x for x in right["accuracy"]], abs=1e-4)
@@ -38,16 +38,16 @@ def test_changing_the_test_labels_changes_no_child_and_no_weight(name):
 def test_validation_labels_pick_the_epoch_and_test_labels_do_not():
     data, job = toys.scenario_data(), toys.retraining_job("frostnet")
     right, wrong, misled = (
-        base_networks(own, [job])[0][0]
+        toys.taught(job, Benchmark(own, find_device()), 1).net.state_dict()
         for own in (data, mislabelled(data), mislabelled(data, "validation"))
     )
     toys.assert_same(right, wrong)
-    assert not right["net/head.weight"].equal(misled["net/head.weight"])
+    assert not right["head.weight"].equal(misled["head.weight"])
 
 
 @pytest.mark.parametrize("retraining", [False, True])
 def test_changing_or_removing_the_test_examples_changes_no_tuning_result(retraining):
-    make = toys.retraining_job if retraining else partial(toys.job, kind="permutation")
+    make = toys.retraining_job if retraining else toys.job
     data = toys.scenario_data() if retraining else toys.data("permutation")
 
     def trials(data):
@@ -56,4 +56,7 @@ def test_changing_or_removing_the_test_examples_changes_no_tuning_result(retrain
     found = trials(data)
     assert [point["rate"] for point, _ in found] == [0.05, 1e-7] and found[0][1] > found[1][1]
     assert trials(mislabelled(data)) == found
-    assert trials(({n: t for n, t in data[0].items() if "test" not in n}, data[1])) == found
+    assert (
+        trials(replace(data, examples={n: e for n, e in data.examples.items() if n != "test"}))
+        == found
+    )

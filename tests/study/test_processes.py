@@ -12,7 +12,7 @@ import toys
 from lifelong.errors import InputError
 from lifelong.study.jobs import spread
 from lifelong.study.processes import CAN_FORK, side_by_side
-from lifelong.study.sequence import first_networks, whole_runs
+from lifelong.study.sequence import whole_runs
 
 pytestmark = pytest.mark.skipif(not CAN_FORK or torch.cuda.is_available(), reason="does not fork")
 
@@ -32,14 +32,14 @@ def test_results_come_back_in_the_order_of_the_items(count):
 @pytest.mark.parametrize("name", ["ewc", "gem", "rec-rehearsing"])
 def test_seeds_in_processes_equal_seeds_in_turn_on_one_thread(name, threads):
     data = toys.data("permutation")
-    jobs = [toys.job(name, "permutation", seed=seed) for seed in range(3)]
+    jobs = [toys.job(name, seed=seed) for seed in range(3)]
     threads(1)
-    firsts, runs = spread(first_networks, data, jobs), spread(whole_runs, data, jobs)
+    runs = spread(whole_runs, data, jobs)
     threads(2)
     torch.ones(10**6).sum()  # a fork must survive the parent's OpenMP threads
-    for ours, theirs in zip(spread(first_networks, data, jobs), firsts, strict=True):
-        toys.assert_same(ours[0], theirs[0])
-    assert spread(whole_runs, data, jobs) == runs
+    for ours, theirs in zip(spread(whole_runs, data, jobs), runs, strict=True):
+        toys.assert_same(ours[0][0], theirs[0][0])
+        assert ours[1] == theirs[1]
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,8 @@ def on_cluster(
         own = {"working_dir": str(source)} if source and source.is_dir() else {}
         ray.init(address, runtime_env={"py_modules": [str(PACKAGE)], **own})
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    task: Any = ray.remote(**request(nodes, threads))(work)
+    # Ray takes only a plain function, and `work` may be a partial one.
+    task: Any = ray.remote(**request(nodes, threads))(lambda *given: work(*given))
     shared = ray.put(data)
     return ray.get([task.remote(shared, job, threads) for job in jobs])
 

@@ -1,16 +1,16 @@
-from functools import partial
+from statistics import fmean
 
 import pytest
 import toys
 from toys import cpu_only  # noqa: F401
 
 from lifelong.errors import InputError
-from lifelong.tuning import points
+from lifelong.study.tuning import points
+from lifelong.training.evaluation import accuracy
 
 
 def scores_by_rate(rates, seeds, count, name="ewc"):
-    make = partial(toys.job, kind="permutation")
-    tuner = toys.tuner(toys.data("permutation"), make, seeds, count)
+    tuner = toys.tuner(toys.data("permutation"), toys.job, seeds, count)
     found = tuner.trials(name, points({"rate": rates}, 9))
     return {point["rate"]: score for point, score in found}
 
@@ -37,3 +37,13 @@ def test_every_grid_gets_the_same_budget_of_distinct_points():
     assert len({tuple(point.values()) for point in chosen}) == len(chosen) == 6
     assert all(point["a.l1"] == point["b.l1"] for point in chosen)
     assert points({"rate": [1, 2]}, 6) == [{"rate": 1}, {"rate": 2}]
+
+
+def test_a_trial_is_scored_in_the_benchmarks_own_setting():
+    scores = {}
+    for setting in ("task", "class"):
+        [(_, scores[setting])] = toys.tuner(toys.data(setting=setting)).trials("sn", [{}])
+        method, benchmark = toys.learnt("sn", 3, setting=setting)
+        each = [accuracy(method.net, benchmark.examples(n, "validation")) for n in (1, 2, 3)]
+        assert scores[setting] == pytest.approx(fmean(each), abs=1e-4)
+    assert scores["task"] > scores["class"] + 0.2
