@@ -4,6 +4,7 @@ stages:
   code:
     cmd: python stages code
     deps: [src, stages]
+    params: [run, benchmarks, scenarios]
     outs: [data/code]
   prepare:
     matrix: {benchmark: '${run.domains.benchmarks}'}
@@ -14,60 +15,64 @@ stages:
   method:
     matrix: {benchmark: '${run.domains.benchmarks}', method: '${run.domains.methods}'}
     cmd: python stages method ${item.benchmark} ${item.method}
-    deps: ['data/code/methods/${item.method}.json', 'data/splits/quick/${item.benchmark}.safetensors']
+    deps: ['data/code/methods/${item.method}.json', 'data/code/networks/${item.benchmark}.json', 'data/splits/quick/${item.benchmark}.safetensors']
     params: ['benchmarks.${item.benchmark}.network', 'benchmarks.${item.benchmark}.training', 'benchmarks.${item.benchmark}.seeds',
       'settings.${item.benchmark}.${item.method}']
     outs: ['data/runs/quick/${item.benchmark}/${item.method}.safetensors', 'data/runs/quick/${item.benchmark}/${item.method}.json']
   consolidate-1:
     matrix: {benchmark: '${run.domains.benchmarks}', chain: '${run.domains.chains}'}
     cmd: python stages step ${item.benchmark} ${item.chain} consolidate 1
-    deps: [data/code/step.json, 'data/splits/quick/${item.benchmark}.safetensors']
+    deps: [data/code/step.json, 'data/code/networks/${item.benchmark}.json', 'data/splits/quick/${item.benchmark}.safetensors']
     params: ['benchmarks.${item.benchmark}.network', 'benchmarks.${item.benchmark}.training', 'benchmarks.${item.benchmark}.seeds',
       'settings.${item.benchmark}.${item.chain}']
     outs: ['data/runs/quick/${item.benchmark}/${item.chain}/task-1-learnt.safetensors', 'data/runs/quick/${item.benchmark}/${item.chain}/task-1-learnt.json']
   regularize-2:
     matrix: {benchmark: '${run.domains.benchmarks}', chain: '${run.domains.chains}'}
     cmd: python stages step ${item.benchmark} ${item.chain} regularize 2
-    deps: [data/code/step.json, 'data/splits/quick/${item.benchmark}.safetensors', 'data/runs/quick/${item.benchmark}/${item.chain}/task-1-learnt.safetensors']
+    deps: [data/code/step.json, 'data/code/networks/${item.benchmark}.json', 'data/splits/quick/${item.benchmark}.safetensors',
+      'data/runs/quick/${item.benchmark}/${item.chain}/task-1-learnt.safetensors']
     params: ['benchmarks.${item.benchmark}.network', 'benchmarks.${item.benchmark}.training', 'benchmarks.${item.benchmark}.seeds',
       'settings.${item.benchmark}.${item.chain}.regularize']
     outs: ['data/runs/quick/${item.benchmark}/${item.chain}/task-2-regularize.safetensors', 'data/runs/quick/${item.benchmark}/${item.chain}/task-2-regularize.json']
   expand-2:
     matrix: {benchmark: '${run.domains.benchmarks}', chain: '${run.domains.chains}'}
     cmd: python stages step ${item.benchmark} ${item.chain} expand 2
-    deps: [data/code/step.json, 'data/splits/quick/${item.benchmark}.safetensors', 'data/runs/quick/${item.benchmark}/${item.chain}/task-1-learnt.safetensors',
-      'data/runs/quick/${item.benchmark}/${item.chain}/task-2-regularize.safetensors']
+    deps: [data/code/step.json, 'data/code/networks/${item.benchmark}.json', 'data/splits/quick/${item.benchmark}.safetensors',
+      'data/runs/quick/${item.benchmark}/${item.chain}/task-1-learnt.safetensors', 'data/runs/quick/${item.benchmark}/${item.chain}/task-2-regularize.safetensors']
     params: ['benchmarks.${item.benchmark}.network', 'benchmarks.${item.benchmark}.training', 'benchmarks.${item.benchmark}.seeds',
       'settings.${item.benchmark}.${item.chain}.regularize', 'settings.${item.benchmark}.${item.chain}.expand']
     outs: ['data/runs/quick/${item.benchmark}/${item.chain}/task-2-expand.safetensors', 'data/runs/quick/${item.benchmark}/${item.chain}/task-2-expand.json']
   compress-2:
     matrix: {benchmark: '${run.domains.benchmarks}', chain: '${run.domains.chains}'}
     cmd: python stages step ${item.benchmark} ${item.chain} compress 2
-    deps: [data/code/step.json, 'data/splits/quick/${item.benchmark}.safetensors', 'data/runs/quick/${item.benchmark}/${item.chain}/task-1-learnt.safetensors',
-      'data/runs/quick/${item.benchmark}/${item.chain}/task-2-regularize.safetensors', 'data/runs/quick/${item.benchmark}/${item.chain}/task-2-expand.safetensors']
+    deps: [data/code/step.json, 'data/code/networks/${item.benchmark}.json', 'data/splits/quick/${item.benchmark}.safetensors',
+      'data/runs/quick/${item.benchmark}/${item.chain}/task-1-learnt.safetensors', 'data/runs/quick/${item.benchmark}/${item.chain}/task-2-regularize.safetensors',
+      'data/runs/quick/${item.benchmark}/${item.chain}/task-2-expand.safetensors']
     params: ['benchmarks.${item.benchmark}.network', 'benchmarks.${item.benchmark}.training', 'benchmarks.${item.benchmark}.seeds',
       'settings.${item.benchmark}.${item.chain}']
     outs: ['data/runs/quick/${item.benchmark}/${item.chain}/task-2-learnt.safetensors', 'data/runs/quick/${item.benchmark}/${item.chain}/task-2-learnt.json']
   regularize-3:
     matrix: {benchmark: '${run.domains.benchmarks}', chain: '${run.domains.chains}'}
     cmd: python stages step ${item.benchmark} ${item.chain} regularize 3
-    deps: [data/code/step.json, 'data/splits/quick/${item.benchmark}.safetensors', 'data/runs/quick/${item.benchmark}/${item.chain}/task-2-learnt.safetensors']
+    deps: [data/code/step.json, 'data/code/networks/${item.benchmark}.json', 'data/splits/quick/${item.benchmark}.safetensors',
+      'data/runs/quick/${item.benchmark}/${item.chain}/task-2-learnt.safetensors']
     params: ['benchmarks.${item.benchmark}.network', 'benchmarks.${item.benchmark}.training', 'benchmarks.${item.benchmark}.seeds',
       'settings.${item.benchmark}.${item.chain}.regularize']
     outs: ['data/runs/quick/${item.benchmark}/${item.chain}/task-3-regularize.safetensors', 'data/runs/quick/${item.benchmark}/${item.chain}/task-3-regularize.json']
   expand-3:
     matrix: {benchmark: '${run.domains.benchmarks}', chain: '${run.domains.chains}'}
     cmd: python stages step ${item.benchmark} ${item.chain} expand 3
-    deps: [data/code/step.json, 'data/splits/quick/${item.benchmark}.safetensors', 'data/runs/quick/${item.benchmark}/${item.chain}/task-2-learnt.safetensors',
-      'data/runs/quick/${item.benchmark}/${item.chain}/task-3-regularize.safetensors']
+    deps: [data/code/step.json, 'data/code/networks/${item.benchmark}.json', 'data/splits/quick/${item.benchmark}.safetensors',
+      'data/runs/quick/${item.benchmark}/${item.chain}/task-2-learnt.safetensors', 'data/runs/quick/${item.benchmark}/${item.chain}/task-3-regularize.safetensors']
     params: ['benchmarks.${item.benchmark}.network', 'benchmarks.${item.benchmark}.training', 'benchmarks.${item.benchmark}.seeds',
       'settings.${item.benchmark}.${item.chain}.regularize', 'settings.${item.benchmark}.${item.chain}.expand']
     outs: ['data/runs/quick/${item.benchmark}/${item.chain}/task-3-expand.safetensors', 'data/runs/quick/${item.benchmark}/${item.chain}/task-3-expand.json']
   compress-3:
     matrix: {benchmark: '${run.domains.benchmarks}', chain: '${run.domains.chains}'}
     cmd: python stages step ${item.benchmark} ${item.chain} compress 3
-    deps: [data/code/step.json, 'data/splits/quick/${item.benchmark}.safetensors', 'data/runs/quick/${item.benchmark}/${item.chain}/task-2-learnt.safetensors',
-      'data/runs/quick/${item.benchmark}/${item.chain}/task-3-regularize.safetensors', 'data/runs/quick/${item.benchmark}/${item.chain}/task-3-expand.safetensors']
+    deps: [data/code/step.json, 'data/code/networks/${item.benchmark}.json', 'data/splits/quick/${item.benchmark}.safetensors',
+      'data/runs/quick/${item.benchmark}/${item.chain}/task-2-learnt.safetensors', 'data/runs/quick/${item.benchmark}/${item.chain}/task-3-regularize.safetensors',
+      'data/runs/quick/${item.benchmark}/${item.chain}/task-3-expand.safetensors']
     params: ['benchmarks.${item.benchmark}.network', 'benchmarks.${item.benchmark}.training', 'benchmarks.${item.benchmark}.seeds',
       'settings.${item.benchmark}.${item.chain}']
     outs: ['data/runs/quick/${item.benchmark}/${item.chain}/task-3-learnt.safetensors', 'data/runs/quick/${item.benchmark}/${item.chain}/task-3-learnt.json',
@@ -89,7 +94,7 @@ stages:
   method-classes:
     matrix: {benchmark: '${run.classes.benchmarks}', method: '${run.classes.methods}'}
     cmd: python stages method ${item.benchmark} ${item.method}
-    deps: ['data/code/methods/${item.method}.json', 'data/splits/quick/${item.benchmark}.safetensors']
+    deps: ['data/code/methods/${item.method}.json', 'data/code/networks/${item.benchmark}.json', 'data/splits/quick/${item.benchmark}.safetensors']
     params: ['benchmarks.${item.benchmark}.network', 'benchmarks.${item.benchmark}.training', 'benchmarks.${item.benchmark}.seeds',
       'settings.${item.benchmark}.${item.method}']
     outs: ['data/runs/quick/${item.benchmark}/${item.method}.safetensors', 'data/runs/quick/${item.benchmark}/${item.method}.json']
@@ -109,7 +114,7 @@ stages:
   method-incremental:
     matrix: {benchmark: '${run.incremental.benchmarks}', method: '${run.incremental.methods}'}
     cmd: python stages method ${item.benchmark} ${item.method}
-    deps: ['data/code/methods/${item.method}.json', 'data/splits/quick/${item.benchmark}.safetensors']
+    deps: ['data/code/methods/${item.method}.json', 'data/code/networks/${item.benchmark}.json', 'data/splits/quick/${item.benchmark}.safetensors']
     params: ['benchmarks.${item.benchmark}.network', 'benchmarks.${item.benchmark}.training', 'benchmarks.${item.benchmark}.seeds',
       'settings.${item.benchmark}.${item.method}']
     outs: ['data/runs/quick/${item.benchmark}/${item.method}.safetensors', 'data/runs/quick/${item.benchmark}/${item.method}.json']
@@ -129,7 +134,7 @@ stages:
   method-retraining:
     matrix: {benchmark: '${run.retraining.benchmarks}', method: '${run.retraining.methods}'}
     cmd: python stages method ${item.benchmark} ${item.method}
-    deps: ['data/code/methods/${item.method}.json', 'data/splits/quick/${item.benchmark}.safetensors']
+    deps: ['data/code/methods/${item.method}.json', 'data/code/networks/${item.benchmark}.json', 'data/splits/quick/${item.benchmark}.safetensors']
     params: ['scenarios.${item.benchmark}.network', 'scenarios.${item.benchmark}.training', 'scenarios.${item.benchmark}.seeds',
       'settings.${item.benchmark}.${item.method}']
     outs: ['data/runs/quick/${item.benchmark}/${item.method}.safetensors', 'data/runs/quick/${item.benchmark}/${item.method}.json']
@@ -143,7 +148,7 @@ stages:
   method-variants:
     matrix: {benchmark: '${run.variants.benchmarks}', method: '${run.variants.methods}'}
     cmd: python stages method ${item.benchmark} ${item.method}
-    deps: [data/code/methods/rec.json, 'data/splits/quick/${item.benchmark}.safetensors']
+    deps: ['data/code/methods/${item.method}.json', 'data/code/networks/${item.benchmark}.json', 'data/splits/quick/${item.benchmark}.safetensors']
     params: ['benchmarks.${item.benchmark}.network', 'benchmarks.${item.benchmark}.training', 'benchmarks.${item.benchmark}.seeds',
       'settings.${item.benchmark}.${item.method}', 'settings.${item.benchmark}.rec-plus']
     outs: ['data/runs/quick/${item.benchmark}/${item.method}.safetensors', 'data/runs/quick/${item.benchmark}/${item.method}.json']

@@ -3,7 +3,8 @@
 stages:
   code:
     cmd: python ../../stages code
-    deps: [../../src, ../../stages]
+    always_changed: true
+    params: [run, benchmarks]
     outs: [data/code]
   prepare:
     matrix: {benchmark: '${run.benchmarks}'}
@@ -14,83 +15,89 @@ stages:
   method:
     matrix: {benchmark: '${run.benchmarks}', method: '${run.methods}'}
     cmd: python ../../stages method ${item.benchmark} ${item.method}
-    deps: ['data/code/methods/${item.method}.json', 'data/splits/${item.benchmark}.safetensors']
+    deps: ['data/code/methods/${item.method}.json', 'data/code/networks/${item.benchmark}.json', 'data/splits/${item.benchmark}.safetensors']
     params: ['benchmarks.${item.benchmark}.network', 'benchmarks.${item.benchmark}.training', 'benchmarks.${item.benchmark}.seeds',
       'settings.${item.benchmark}.${item.method}']
     outs: ['data/runs/${item.benchmark}/${item.method}.safetensors', 'data/runs/${item.benchmark}/${item.method}.json']
   consolidate-1:
     matrix: {benchmark: '${run.benchmarks}', chain: '${run.chains}'}
     cmd: python ../../stages step ${item.benchmark} ${item.chain} consolidate 1
-    deps: [data/code/step.json, 'data/splits/${item.benchmark}.safetensors']
+    deps: [data/code/step.json, 'data/code/networks/${item.benchmark}.json', 'data/splits/${item.benchmark}.safetensors']
     params: ['benchmarks.${item.benchmark}.network', 'benchmarks.${item.benchmark}.training', 'benchmarks.${item.benchmark}.seeds',
       'settings.${item.benchmark}.${item.chain}']
     outs: ['data/runs/${item.benchmark}/${item.chain}/task-1-learnt.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-1-learnt.json']
   regularize-2:
     matrix: {benchmark: '${run.benchmarks}', chain: '${run.chains}'}
     cmd: python ../../stages step ${item.benchmark} ${item.chain} regularize 2
-    deps: [data/code/step.json, 'data/splits/${item.benchmark}.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-1-learnt.safetensors']
+    deps: [data/code/step.json, 'data/code/networks/${item.benchmark}.json', 'data/splits/${item.benchmark}.safetensors',
+      'data/runs/${item.benchmark}/${item.chain}/task-1-learnt.safetensors']
     params: ['benchmarks.${item.benchmark}.network', 'benchmarks.${item.benchmark}.training', 'benchmarks.${item.benchmark}.seeds',
       'settings.${item.benchmark}.${item.chain}.regularize']
     outs: ['data/runs/${item.benchmark}/${item.chain}/task-2-regularize.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-2-regularize.json']
   expand-2:
     matrix: {benchmark: '${run.benchmarks}', chain: '${run.chains}'}
     cmd: python ../../stages step ${item.benchmark} ${item.chain} expand 2
-    deps: [data/code/step.json, 'data/splits/${item.benchmark}.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-1-learnt.safetensors',
-      'data/runs/${item.benchmark}/${item.chain}/task-2-regularize.safetensors']
+    deps: [data/code/step.json, 'data/code/networks/${item.benchmark}.json', 'data/splits/${item.benchmark}.safetensors',
+      'data/runs/${item.benchmark}/${item.chain}/task-1-learnt.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-2-regularize.safetensors']
     params: ['benchmarks.${item.benchmark}.network', 'benchmarks.${item.benchmark}.training', 'benchmarks.${item.benchmark}.seeds',
       'settings.${item.benchmark}.${item.chain}.regularize', 'settings.${item.benchmark}.${item.chain}.expand']
     outs: ['data/runs/${item.benchmark}/${item.chain}/task-2-expand.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-2-expand.json']
   compress-2:
     matrix: {benchmark: '${run.benchmarks}', chain: '${run.chains}'}
     cmd: python ../../stages step ${item.benchmark} ${item.chain} compress 2
-    deps: [data/code/step.json, 'data/splits/${item.benchmark}.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-1-learnt.safetensors',
-      'data/runs/${item.benchmark}/${item.chain}/task-2-regularize.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-2-expand.safetensors']
+    deps: [data/code/step.json, 'data/code/networks/${item.benchmark}.json', 'data/splits/${item.benchmark}.safetensors',
+      'data/runs/${item.benchmark}/${item.chain}/task-1-learnt.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-2-regularize.safetensors',
+      'data/runs/${item.benchmark}/${item.chain}/task-2-expand.safetensors']
     params: ['benchmarks.${item.benchmark}.network', 'benchmarks.${item.benchmark}.training', 'benchmarks.${item.benchmark}.seeds',
       'settings.${item.benchmark}.${item.chain}']
     outs: ['data/runs/${item.benchmark}/${item.chain}/task-2-learnt.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-2-learnt.json']
   regularize-3:
     matrix: {benchmark: '${run.benchmarks}', chain: '${run.chains}'}
     cmd: python ../../stages step ${item.benchmark} ${item.chain} regularize 3
-    deps: [data/code/step.json, 'data/splits/${item.benchmark}.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-2-learnt.safetensors']
+    deps: [data/code/step.json, 'data/code/networks/${item.benchmark}.json', 'data/splits/${item.benchmark}.safetensors',
+      'data/runs/${item.benchmark}/${item.chain}/task-2-learnt.safetensors']
     params: ['benchmarks.${item.benchmark}.network', 'benchmarks.${item.benchmark}.training', 'benchmarks.${item.benchmark}.seeds',
       'settings.${item.benchmark}.${item.chain}.regularize']
     outs: ['data/runs/${item.benchmark}/${item.chain}/task-3-regularize.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-3-regularize.json']
   expand-3:
     matrix: {benchmark: '${run.benchmarks}', chain: '${run.chains}'}
     cmd: python ../../stages step ${item.benchmark} ${item.chain} expand 3
-    deps: [data/code/step.json, 'data/splits/${item.benchmark}.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-2-learnt.safetensors',
-      'data/runs/${item.benchmark}/${item.chain}/task-3-regularize.safetensors']
+    deps: [data/code/step.json, 'data/code/networks/${item.benchmark}.json', 'data/splits/${item.benchmark}.safetensors',
+      'data/runs/${item.benchmark}/${item.chain}/task-2-learnt.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-3-regularize.safetensors']
     params: ['benchmarks.${item.benchmark}.network', 'benchmarks.${item.benchmark}.training', 'benchmarks.${item.benchmark}.seeds',
       'settings.${item.benchmark}.${item.chain}.regularize', 'settings.${item.benchmark}.${item.chain}.expand']
     outs: ['data/runs/${item.benchmark}/${item.chain}/task-3-expand.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-3-expand.json']
   compress-3:
     matrix: {benchmark: '${run.benchmarks}', chain: '${run.chains}'}
     cmd: python ../../stages step ${item.benchmark} ${item.chain} compress 3
-    deps: [data/code/step.json, 'data/splits/${item.benchmark}.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-2-learnt.safetensors',
-      'data/runs/${item.benchmark}/${item.chain}/task-3-regularize.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-3-expand.safetensors']
+    deps: [data/code/step.json, 'data/code/networks/${item.benchmark}.json', 'data/splits/${item.benchmark}.safetensors',
+      'data/runs/${item.benchmark}/${item.chain}/task-2-learnt.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-3-regularize.safetensors',
+      'data/runs/${item.benchmark}/${item.chain}/task-3-expand.safetensors']
     params: ['benchmarks.${item.benchmark}.network', 'benchmarks.${item.benchmark}.training', 'benchmarks.${item.benchmark}.seeds',
       'settings.${item.benchmark}.${item.chain}']
     outs: ['data/runs/${item.benchmark}/${item.chain}/task-3-learnt.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-3-learnt.json']
   regularize-4:
     matrix: {benchmark: '${run.benchmarks}', chain: '${run.chains}'}
     cmd: python ../../stages step ${item.benchmark} ${item.chain} regularize 4
-    deps: [data/code/step.json, 'data/splits/${item.benchmark}.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-3-learnt.safetensors']
+    deps: [data/code/step.json, 'data/code/networks/${item.benchmark}.json', 'data/splits/${item.benchmark}.safetensors',
+      'data/runs/${item.benchmark}/${item.chain}/task-3-learnt.safetensors']
     params: ['benchmarks.${item.benchmark}.network', 'benchmarks.${item.benchmark}.training', 'benchmarks.${item.benchmark}.seeds',
       'settings.${item.benchmark}.${item.chain}.regularize']
     outs: ['data/runs/${item.benchmark}/${item.chain}/task-4-regularize.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-4-regularize.json']
   expand-4:
     matrix: {benchmark: '${run.benchmarks}', chain: '${run.chains}'}
     cmd: python ../../stages step ${item.benchmark} ${item.chain} expand 4
-    deps: [data/code/step.json, 'data/splits/${item.benchmark}.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-3-learnt.safetensors',
-      'data/runs/${item.benchmark}/${item.chain}/task-4-regularize.safetensors']
+    deps: [data/code/step.json, 'data/code/networks/${item.benchmark}.json', 'data/splits/${item.benchmark}.safetensors',
+      'data/runs/${item.benchmark}/${item.chain}/task-3-learnt.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-4-regularize.safetensors']
     params: ['benchmarks.${item.benchmark}.network', 'benchmarks.${item.benchmark}.training', 'benchmarks.${item.benchmark}.seeds',
       'settings.${item.benchmark}.${item.chain}.regularize', 'settings.${item.benchmark}.${item.chain}.expand']
     outs: ['data/runs/${item.benchmark}/${item.chain}/task-4-expand.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-4-expand.json']
   compress-4:
     matrix: {benchmark: '${run.benchmarks}', chain: '${run.chains}'}
     cmd: python ../../stages step ${item.benchmark} ${item.chain} compress 4
-    deps: [data/code/step.json, 'data/splits/${item.benchmark}.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-3-learnt.safetensors',
-      'data/runs/${item.benchmark}/${item.chain}/task-4-regularize.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-4-expand.safetensors']
+    deps: [data/code/step.json, 'data/code/networks/${item.benchmark}.json', 'data/splits/${item.benchmark}.safetensors',
+      'data/runs/${item.benchmark}/${item.chain}/task-3-learnt.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-4-regularize.safetensors',
+      'data/runs/${item.benchmark}/${item.chain}/task-4-expand.safetensors']
     params: ['benchmarks.${item.benchmark}.network', 'benchmarks.${item.benchmark}.training', 'benchmarks.${item.benchmark}.seeds',
       'settings.${item.benchmark}.${item.chain}']
     outs: ['data/runs/${item.benchmark}/${item.chain}/task-4-learnt.safetensors', 'data/runs/${item.benchmark}/${item.chain}/task-4-learnt.json',

@@ -3,7 +3,8 @@
 stages:
   code:
     cmd: python ../../stages code
-    deps: [../../src, ../../stages]
+    always_changed: true
+    params: [run, scenarios]
     outs: [data/code]
   prepare:
     matrix: {benchmark: '${run.benchmarks}'}
@@ -14,7 +15,7 @@ stages:
   method:
     matrix: {benchmark: '${run.benchmarks}', method: '${run.methods}'}
     cmd: python ../../stages method ${item.benchmark} ${item.method}
-    deps: ['data/code/methods/${item.method}.json', 'data/splits/${item.benchmark}.safetensors']
+    deps: ['data/code/methods/${item.method}.json', 'data/code/networks/${item.benchmark}.json', 'data/splits/${item.benchmark}.safetensors']
     params: ['scenarios.${item.benchmark}.network', 'scenarios.${item.benchmark}.training', 'scenarios.${item.benchmark}.seeds',
       'settings.${item.benchmark}.${item.method}']
     outs: ['data/runs/${item.benchmark}/${item.method}.safetensors', 'data/runs/${item.benchmark}/${item.method}.json']

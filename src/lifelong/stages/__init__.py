@@ -3,17 +3,20 @@
 import gc
 import sys
 from importlib import import_module
-from pathlib import Path
 
 from lifelong.errors import InputError
 from lifelong.study.lists import load_lists
 
+KINDS = ("code", "prepare", "method", "step", "collect", "report", "tune")
 
-def main(kind: str, *arguments: str) -> None:
+
+def main(kind: str = "", *arguments: str) -> None:
     """Run a stage of the study in the current folder, and report a user's mistake in one line."""
     try:
         gc.disable()  # importing torch makes no garbage, and searching it for some is slow
-        sys.path += [str(load_lists().source.resolve()), str(Path.cwd())]
+        if kind not in KINDS:
+            raise InputError(f"give the kind of stage: {', '.join(KINDS)}")
+        sys.path.append(str(load_lists().source.resolve()))
         stage = import_module(f"{__name__}.{kind}")
         gc.freeze()
         gc.enable()

@@ -1,26 +1,45 @@
-"""Hash the source of each kind of stage and of each method, for the other stages to watch."""
+"""Hash the source of each kind of stage, method and network, for the other stages to watch."""
 
 from importlib.metadata import version
+from pathlib import Path
 
 from lifelong.files import write_json
 from lifelong.methods import built_in
-from lifelong.study.lists import load_lists
 from lifelong.study.pipeline import CODE
-from lifelong.study.source import PACKAGE, digest, hashes, modules_in, own_methods, own_modules
+from lifelong.study.setups import load_setups
+from lifelong.study.source import (
+    PACKAGE,
+    digest,
+    hashes,
+    modules_beside,
+    modules_in,
+    own_methods,
+    own_modules,
+)
 
 
 def main() -> None:
-    lists, stages = load_lists(), __package__
-    own, methods = own_modules(lists.source), own_methods(lists.source)
+    setups, stages = load_setups(), __package__
+    lists, own = setups.run, own_modules(setups.run.source)
     modules = modules_in(PACKAGE, PACKAGE.name) | own
-    # What no method of the study's imports may be a network, which any of them may train.
-    networks = own.keys() - hashes(methods.values(), modules).keys()
-    entries = {kind: [f"{stages}.{kind}"] for kind in ("prepare", "collect", "report")}
-    entries["step"] = [f"{stages}.step", *networks]
-    for name, module in (methods | built_in()).items():
-        entries[f"methods/{name}"] = [f"{stages}.method", module, *networks]
+    # A name with no file is a chain's, or a mistake that the method's own stage will name.
+    listed = (name for benchmark in lists.benchmarks for name in lists.methods_of(benchmark))
+    methods = dict.fromkeys(listed, built_in()["rec"]) | own_methods(lists.source) | built_in()
+    entries = {kind: [f"{stages}.{kind}"] for kind in ("prepare", "step", "collect", "report")}
+    entries |= {f"methods/{name}": [f"{stages}.method", file] for name, file in methods.items()}
     release = {} if lists.root else {"version": version(PACKAGE.name)}
-    templates = {p.name: digest(p.read_bytes()) for p in sorted(PACKAGE.glob("report/templates/*"))}
+    templates = {path.name: digest(path) for path in sorted(PACKAGE.glob("report/templates/*"))}
     for name, entry in entries.items():
         others = templates if name == "report" else {}
         write_json(CODE / f"{name}.json", release | hashes(entry, modules) | others)
+    for benchmark in lists.benchmarks:
+        backbone = setups.setup(benchmark).network.backbone or ""
+        write_json(CODE / f"networks/{benchmark}.json", _network(backbone, modules))
+
+
+def _network(backbone: str, modules: dict[str, Path]) -> dict[str, str]:
+    """A weights file, or the code of a user's factory."""
+    if (file := Path(backbone).expanduser()).is_file():
+        return {"weights": digest(file)}
+    module, is_factory, _ = backbone.partition(":")
+    return hashes([module], modules | modules_beside(Path(), module)) if is_factory else {}

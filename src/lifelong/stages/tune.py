@@ -2,16 +2,18 @@
 
 import argparse
 import csv
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import yaml
+from pydantic import Field
 
 from lifelong.errors import InputError
 from lifelong.files import replacing
 from lifelong.settings import Count, Settings, parse
 from lifelong.study.jobs import own_process
-from lifelong.study.lists import read_yaml
+from lifelong.study.lists import UniqueKeys, read_yaml
 from lifelong.study.preparing import prepare
 from lifelong.study.tuning import Point, Tuner, points
 from lifelong.study.workspace import Workspace
@@ -21,12 +23,15 @@ GRIDS = Path("tuning.yaml")
 
 class Search(Settings):
     trials: Count = 8
-    grids: dict[str, dict[str, list[Any]]] = {}
+    grids: dict[str, dict[str, Annotated[list[Any], Field(min_length=1)]]] = {}
 
 
 def axis(text: str) -> tuple[str, list[Any]]:
-    key, values = text.split("=")
-    return key, yaml.safe_load(f"[{values}]")
+    key, _, values = text.partition("=")
+    with suppress(yaml.YAMLError):
+        if key and (parsed := yaml.load(f"[{values}]", UniqueKeys)):
+            return key, parsed
+    raise argparse.ArgumentTypeError(f"expected KEY=A,B, not {text}")
 
 
 def write_trials(path: Path, trials: list[tuple[Point, float]]) -> None:

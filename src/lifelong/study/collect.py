@@ -84,7 +84,7 @@ def _entry(space: Workspace, method: str, runs: Runs, benchmark: Benchmark) -> d
         run["test_examples"] = [record.pop("examples") for record in run["tasks"]][-1]
     return {
         "told_task": learner.told_task or benchmark.setting == "task",
-        "settings": settings.model_dump(exclude_none=True),
+        "settings": settings.model_dump(),
         "machine": machine,
         "runs": list(map(_old_and_new, runs)) if benchmark.plan.get("retraining") else runs,
     }

@@ -32,9 +32,13 @@ class Lists(Settings):
     studies: list[Name] = []  # under studies/; their results are drawn as the study `paper`
 
     @model_validator(mode="after")
-    def _each_benchmark_has_one_group(self) -> Self:
+    def _each_is_listed_once(self) -> Self:
         if twice := {name for name in self.benchmarks if self.benchmarks.count(name) > 1}:
             raise ValueError(f"{min(twice)} is listed twice")
+        for benchmark in self.benchmarks:
+            names = self.methods_of(benchmark)
+            if twice := {name for name in names if names.count(name) > 1}:
+                raise ValueError(f"{min(twice)} is listed twice for {benchmark}")
         variants = self.groups[VARIANTS].benchmarks if VARIANTS in self.groups else []
         if strays := set(variants) - set(self.benchmarks):
             raise ValueError(f"variants.benchmarks has {min(strays)}, which is in no other list")

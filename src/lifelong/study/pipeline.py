@@ -8,21 +8,20 @@ import yaml
 
 from lifelong.errors import InputError
 from lifelong.files import write_text
-from lifelong.settings import parse
 from lifelong.study.lists import VARIANTS, Group, read_yaml
-from lifelong.study.setups import Setups
+from lifelong.study.setups import Setups, load_setups
 
 HEADER = """\
 # Written by `lifelong sync` from params.yaml. The lists under `run` are read as DVC runs; sync
 # again after adding a group or a folder, or changing the number of tasks of a chain.
 """
-CODE = Path("data/code")  # a hash of the source of each kind of stage, and of each method
+CODE = Path("data/code")  # a hash of the source of each kind of stage, method and network
 BENCHMARK, METHOD, CHAIN = "${item.benchmark}", "${item.method}", "${item.chain}"
 Stage = dict[str, Any]
 
 
 def sync(folder: Path) -> None:
-    stages = Pipeline(parse(Setups, read_yaml(folder / "params.yaml"))).stages()
+    stages = Pipeline(load_setups(folder)).stages()
     style: dict[str, Any] = {"sort_keys": False, "default_flow_style": None, "width": 100}
     write_text(folder / "dvc.yaml", HEADER + yaml.safe_dump({"stages": stages}, **style))
 
@@ -30,11 +29,11 @@ def sync(folder: Path) -> None:
 def check(setups: Setups, folder: Path = Path()) -> None:
     """Refuse params that dvc.yaml has no stages for, or whose inputs it does not watch."""
     written = read_yaml(folder / "dvc.yaml").get("stages", {})
-    for name, stage in Pipeline(setups).stages().items():
+    for name, stage in Pipeline(setups).stages(idle=False).items():
         own = written.get(name, {})
         if any(
             entry not in own.get(key, ())
-            for key in ("deps", "outs")
+            for key in ("deps", "params", "outs")
             for entry in stage.get(key, ())
         ):
             raise InputError(
@@ -52,25 +51,31 @@ class Pipeline:
         self.metrics, self.plots = folder("metrics"), folder("plots")
         self.splits = f"{folder('data/splits')}/{BENCHMARK}"
         self.runs = f"{folder('data/runs')}/{BENCHMARK}"
+        self.inputs = [_code(f"networks/{BENCHMARK}"), f"{self.splits}.safetensors"]
 
-    def stages(self) -> dict[str, Stage]:
+    def stages(self, idle: bool = True) -> dict[str, Stage]:
+        """With those of groups that list no benchmark, if `idle`."""
         stages = {"code": self.code()}
         for place, (key, group) in enumerate(self.lists.groups.items()):
             suffix = f"-{key.removeprefix('run.')}" if place else ""
-            stages |= {name + suffix: stage for name, stage in self.of_group(key, group)}
+            if idle or group.benchmarks:
+                stages |= {name + suffix: stage for name, stage in self.of_group(key, group)}
         stages["report"] = self.report()
         return stages | ({"paper": self.paper()} if self.lists.studies else {})
 
     def code(self) -> Stage:
         stage: Stage = {"cmd": f"{self.command} code"}
-        if root := self.lists.root:
-            stage["deps"] = [(root / name).as_posix() for name in ("src", "stages")]
-        else:  # DVC cannot watch an installed package
+        if self.lists.root == Path():
+            stage["deps"] = ["src", "stages"]
+        else:  # outside its own project, DVC would hash __pycache__ too
             stage["always_changed"] = True
-        return stage | {"outs": [CODE.as_posix()]}
+        sections = [name for name in ("benchmarks", "scenarios") if getattr(self.setups, name)]
+        return stage | {"params": ["run", *sections], "outs": [CODE.as_posix()]}
 
     def of_group(self, key: str, group: Group) -> Iterator[tuple[str, Stage]]:
-        retraining = bool(self.setups.scenarios.keys() & group.benchmarks)
+        retraining = self.setups.scenarios.keys() & group.benchmarks
+        if retraining and retraining != set(group.benchmarks):
+            raise InputError(f"{key}: scenarios and benchmarks need a group each")
         setup = f"{'scenarios' if retraining else 'benchmarks'}.{BENCHMARK}"
         benchmarks = {"benchmark": f"${{{key}.benchmarks}}"}
         budget = [f"{setup}.{part}" for part in ("network", "training", "seeds")]
@@ -93,10 +98,7 @@ class Pipeline:
             self.stage(
                 benchmarks | {"method": f"${{{key}.methods}}"},
                 f"method {BENCHMARK} {METHOD}",
-                deps=[
-                    _code(f"methods/{'rec' if is_variant else METHOD}"),
-                    f"{self.splits}.safetensors",
-                ],
+                deps=[_code(f"methods/{METHOD}"), *self.inputs],
                 params=[*budget, f"settings.{BENCHMARK}.{METHOD}", *likeness],
                 outs=[f"{self.runs}/{METHOD}.safetensors", f"{self.runs}/{METHOD}.json"],
             ),
@@ -144,7 +146,7 @@ class Pipeline:
                     self.stage(
                         matrix,
                         f"step {BENCHMARK} {CHAIN} {step} {task}",
-                        deps=[_code("step"), f"{self.splits}.safetensors", *earlier],
+                        deps=[_code("step"), *self.inputs, *earlier],
                         params=[*budget, *watched.get(step, [settings])],
                         outs=[f"{stem}.safetensors", f"{stem}.json"]
                         + [f"{self.runs}/{CHAIN}.safetensors"] * is_last,

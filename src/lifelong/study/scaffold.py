@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -14,7 +15,7 @@ from lifelong.data.sources.folders import list_classes
 from lifelong.errors import InputError
 from lifelong.nets.architecture import Blueprint
 from lifelong.study.pipeline import sync
-from lifelong.study.source import PACKAGE
+from lifelong.study.source import PACKAGE, hashes, modules_beside
 
 TEMPLATE = Path(__file__).with_name("template")
 MOST_TASKS = 5  # that classes are dealt into, unless the user says
@@ -32,9 +33,13 @@ def create_study(
     if existed and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists and is not an empty folder")
     params = _params(images, backbone or (DEFAULT_BACKBONE if images else "mlp"), tasks, size)
+    own_code = _factory_files(backbone or "")
     folder.mkdir(parents=True, exist_ok=True)
     try:
         (folder / "src").mkdir()
+        for path in own_code:
+            (copy := folder / "src" / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy)
         (folder / "params.yaml").write_text(params, encoding="utf-8")
         shutil.copyfile(TEMPLATE / "README.md", folder / "README.md")
         shutil.copyfile(TEMPLATE / "gitignore", folder / ".gitignore")
@@ -48,6 +53,19 @@ def create_study(
         if not existed:
             folder.rmdir()
         raise
+
+
+def _factory_files(backbone: str) -> list[Path]:
+    """A factory's file in the current folder and those that it imports, for the study to keep."""
+    from lifelong.nets.backbones import is_factory  # it imports torch
+
+    if not is_factory(backbone):
+        return []
+    module = backbone.partition(":")[0]
+    nearby = modules_beside(Path(), module)
+    if module not in nearby and not find_spec(module.partition(".")[0]):
+        raise InputError(f"{module} is neither in the current folder nor installed")
+    return [nearby[name] for name in hashes([module], nearby)]
 
 
 def _params(images: Sequence[Path], backbone: str, tasks: int | None, size: int | None) -> str:

@@ -8,8 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from lifelong.data.settings import Change, Data
 from lifelong.errors import InputError
 from lifelong.nets.architecture import Blueprint
-from lifelong.settings import Count, Settings, Training
-from lifelong.study.lists import Lists, Name, parse_lists
+from lifelong.settings import Count, Settings, Training, parse
+from lifelong.study.lists import Lists, Name, parse_lists, read_yaml
 
 
 def _distinct(seeds: list[int]) -> list[int]:
@@ -63,3 +63,7 @@ class Setups(Settings):
         if (setup := self.benchmarks.get(benchmark) or self.scenarios.get(benchmark)) is None:
             raise InputError(f"{benchmark} is in neither `benchmarks` nor `scenarios`")
         return setup
+
+
+def load_setups(folder: Path = Path()) -> Setups:
+    return parse(Setups, read_yaml(folder / "params.yaml"))

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from lifelong.errors import InputError
+from lifelong.methods import built_in
 
 PACKAGE = Path(__file__).resolve().parents[1]
 
@@ -25,14 +26,24 @@ def own_modules(folder: Path) -> dict[str, Path]:
     return {n: path for n, path in modules_in(folder).items() if n.split(".")[0] != PACKAGE.name}
 
 
+def modules_beside(folder: Path, module: str) -> dict[str, Path]:
+    """The folder's own files, and the module's package if it is there. The rest may be vast."""
+    top = module.partition(".")[0]
+    return {path.stem: path for path in folder.glob("*.py")} | modules_in(folder / top, top)
+
+
 @cache
 def own_methods(folder: Path) -> dict[str, str]:
     """The module of each of a study's own methods: a file with a class `Learner`."""
-    return {
-        name.rpartition(".")[2]: name
-        for name, path in own_modules(folder).items()
-        if any(getattr(node, "name", None) == "Learner" for node in _tree(path).body)
-    }
+    taken, found = built_in(), dict[str, str]()
+    for module, path in own_modules(folder).items():
+        if any(getattr(node, "name", None) == "Learner" for node in _tree(path).body):
+            if (name := module.rpartition(".")[2]) in taken | found:
+                raise InputError(
+                    f"{path}: there is a method called {name} already; rename the file"
+                )
+            found[name] = module
+    return found
 
 
 def hashes(entries: Iterable[str], modules: dict[str, Path]) -> dict[str, str]:
@@ -48,8 +59,9 @@ def hashes(entries: Iterable[str], modules: dict[str, Path]) -> dict[str, str]:
     return dict(sorted(found.items()))
 
 
-def digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+def digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class _Behaviour(ast.NodeTransformer):
@@ -59,8 +71,8 @@ class _Behaviour(ast.NodeTransformer):
         return None if isinstance(node.value, ast.Constant) else node
 
     def visit_If(self, node: ast.If) -> ast.AST | None:
-        checking = ast.unparse(node.test).endswith("TYPE_CHECKING") and not node.orelse
-        return None if checking else self.generic_visit(node)
+        checking = ast.unparse(node.test) in ("TYPE_CHECKING", "typing.TYPE_CHECKING")
+        return None if checking and not node.orelse else self.generic_visit(node)
 
 
 def _tree(path: Path) -> ast.Module:
@@ -74,7 +86,7 @@ def _tree(path: Path) -> ast.Module:
 def _read(name: str, path: Path) -> tuple[str, list[str]]:
     tree = _Behaviour().visit(_tree(path))
     package = name if path.stem == "__init__" else name.rpartition(".")[0]
-    return digest(ast.unparse(tree).encode()), list(_imports(tree, package))
+    return hashlib.sha256(ast.unparse(tree).encode()).hexdigest(), list(_imports(tree, package))
 
 
 def _imports(tree: ast.AST, package: str) -> Iterator[str]:
