@@ -9,7 +9,7 @@ import importlib.util
 import subprocess
 import sys
 import time
-from dataclasses import replace
+from contextlib import chdir
 from functools import cache
 from pathlib import Path
 from statistics import fmean, median
@@ -21,19 +21,22 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from lifelong.data import splits
+from lifelong.data.benchmark import Benchmark
 from lifelong.data.examples import Examples
-from lifelong.data.tasks import Benchmark
 from lifelong.files import read_json, write_json
 from lifelong.importance.memory import Importance, Memory
-from lifelong.nets.network import Net
+from lifelong.nets import backbones
 from lifelong.study import sequence
-from lifelong.study.jobs import Job, spread
+from lifelong.study.jobs import Job, own_process, spread
+from lifelong.study.preparing import prepare
+from lifelong.study.setups import load_setups
 from lifelong.study.workspace import Workspace
-from lifelong.training.device import describe_machine, find_device, has_fast_bfloat16
+from lifelong.training.device import describe_machine, find_device, has_fast_bfloat16, precision
 from lifelong.training.fit import Fit
-from lifelong.training.loop import train
+from lifelong.training.loop import train, train_together
 
 RESULTS = Path("metrics/speed.json")
+STUDIES = {"mnist-permutation": Path("studies/mnist"), "cifar100": Path("studies/cifar100")}
 ON_GPU = find_device().type == "cuda"
 ROUNDS = 3  # rivals take turns, so that a busy spell of the machine falls on all of them
 
@@ -48,8 +51,9 @@ def timed(work, *arguments):
 
 @cache
 def prepared(benchmark):
-    space = Workspace("paper", benchmark)
-    return space, space.prepare()
+    with chdir(STUDIES[benchmark]):
+        space = Workspace(benchmark)
+        return space, prepare(space)
 
 
 def ours(benchmark, method, seeds=1, **training):
@@ -57,9 +61,8 @@ def ours(benchmark, method, seeds=1, **training):
     space, data = prepared(benchmark)
     setup = space.setup.but(training=space.setup.training.but(**training))
     jobs = [Job(setup, seed, *space.params.method(benchmark, method)) for seed in range(seeds)]
-    firsts = spread(sequence.first_networks, data, jobs)
-    jobs = [replace(job, start=first) for job, first in zip(jobs, firsts, strict=True)]
-    return fmean(spread(sequence.whole_runs, data, jobs)[0]["tasks"][-1]["accuracy"])
+    _, run = spread(sequence.whole_runs, data, jobs)[0]
+    return fmean(run["tasks"][-1]["accuracy"])
 
 
 def warm(benchmark, method="ewc"):
@@ -72,7 +75,7 @@ def warm(benchmark, method="ewc"):
 def ewc_mnist():
     warm("mnist-permutation")
     space, data = prepared("mnist-permutation")
-    benchmark, training = Benchmark(*data, find_device()), space.setup.training
+    benchmark, training = Benchmark(data, find_device()), space.setup.training
     settings, found = space.params.method("mnist-permutation", "ewc")[1], {}
     runs = {
         "ours": lambda: ours("mnist-permutation", "ewc"),
@@ -99,13 +102,13 @@ def one_run(benchmark, method, seeds=1):
 def each_method():
     """Seconds for the second task of `mnist-permutation`, with what is remembered of it."""
     space, data = prepared("mnist-permutation")
-    benchmark, group = Benchmark(*data, find_device()), space.lists.group("mnist-permutation")
-    first, found = sequence.first_networks(data, [Job(space.setup, 0)])[0], {}
+    benchmark, group, found = Benchmark(data, find_device()), space.lists.groups["run"], {}
     for name in [*group.methods, *group.chains]:
-        method = Job(
-            space.setup, 0, *space.params.method("mnist-permutation", name), first
-        ).method()
-        remember, _ = timed(sequence.learn_task, benchmark, [method], 1)
+        job = Job(space.setup, 0, *space.params.method("mnist-permutation", name))
+        method = job.method(benchmark)
+        first = method.begin(benchmark.task(1))
+        train_together([method.learn_first(first)])
+        remember, _ = timed(method.finish, first)
         task, _ = timed(sequence.learn_task, benchmark, [method], 2)
         found[name] = {"task_s": task, "remember_s": remember}
     return found
@@ -113,10 +116,11 @@ def each_method():
 
 def cifar_network():
     """Twenty steps and a Fisher of 256 images, beside the arithmetic at a large product's rate."""
-    setup, draw = Workspace("paper", "cifar100").setup, torch.Generator().manual_seed(0)
+    setup = load_setups(STUDIES["cifar100"]).setup("cifar100")
+    draw = torch.Generator().manual_seed(0)
     images = torch.randint(256, (20 * setup.training.batch, 3, 32, 32), generator=draw).byte()
     examples = Examples(images, torch.arange(len(images)) % 100, shift=4, flip=True)
-    net = Net.fresh(setup.network.architecture((3, 32, 32), 100), 0, "cpu")
+    net = backbones.create(setup.network, (3, 32, 32), 0, list(map(str, range(100))))
     with FlopCounterMode(display=False) as counter:
         net(images[:1] / 255).sum().backward()
     kind = torch.bfloat16 if has_fast_bfloat16(find_device()) else torch.float32
@@ -135,9 +139,9 @@ def cifar_network():
 def start_up():
     """A stage's imports and the check of all params, beside those of torch alone."""
     stage = (
-        "import stages, lifelong.study.sequence, lifelong.study.retraining;"
-        "from lifelong.study.workspace import Workspace;"
-        "stages.run(lambda: Workspace('quick', 'sample-permutation'))"
+        "import gc; gc.disable();"  # as lifelong.stages.main does
+        "from lifelong.stages.method import Workspace;"
+        "gc.freeze(); Workspace('sample-permutation')"
     )
     commands = {"stage_s": stage, "import_torch_s": "import torch"}
     return {
@@ -154,12 +158,12 @@ def hundred_tasks():
     Tasks 11 to 20 are timed on a copy of the method, in turn with tasks 91 to 100.
     """
     space, _ = prepared("mnist-permutation")
-    data = splits.prepare(space.setup.data.but(limit=1000), 100, Path("data/raw"), None)
-    benchmark, found = Benchmark(*data, find_device()), {}
+    data = splits.prepare(space.setup.data.but(limit=1000, task_count=100), Path("data/raw"), None)
+    benchmark, found = Benchmark(data, find_device()), {}
     setup = space.setup.but(training=space.setup.training.but(epochs=1))
     for name in ("sn", "ewc", "mwc", "rewc", "lwf", "rec", "rec-plus"):
         job = Job(setup, 0, *space.params.method("mnist-permutation", name))
-        method = replace(job, start=sequence.first_networks(data, [job])[0]).method()
+        method = job.method(benchmark)
         early, late, megabytes = [], [], []
         for task in range(1, 101):
             if task == 11:
@@ -187,10 +191,12 @@ else:
     CASES |= {case.__name__: case for case in (*others, commands.pipeline, commands.classifier)}
 
 if __name__ == "__main__":
+    own_process()
     results = read_json(RESULTS) if RESULTS.exists() else {}
     section = results.setdefault("cuda", {}) if ON_GPU else results
     section["hardware"] = describe_machine()
     for case in sys.argv[1:] or CASES:
-        section[case] = CASES[case]()
+        with precision(find_device(), training=True):  # the peers' too
+            section[case] = CASES[case]()
         print(case, section[case], flush=True)
         write_json(RESULTS, results)

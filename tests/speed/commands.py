@@ -12,31 +12,36 @@ from PIL import Image
 
 from lifelong.data import sources
 
+LIFELONG = "-m", "lifelong.cli"
+
 
 def seconds(*command, folder=None, rounds=1):
-    """Of `python -m command`, as the median of the rounds."""
+    """Of `python command`, as the median of the rounds."""
     times, quiet = [], subprocess.DEVNULL
     for _ in range(rounds):
         start = time.perf_counter()
-        words = [sys.executable, "-m", *map(str, command)]
+        words = [sys.executable, *map(str, command)]
         subprocess.run(words, cwd=folder, stdout=quiet, stderr=quiet, check=True)
         times.append(time.perf_counter() - start)
     return round(median(times), 2)
 
 
 def pipeline():
-    """In a fresh clone, so that nothing is cached and both studies' lock files are read."""
+    """In a fresh clone, so that nothing is cached."""
     with tempfile.TemporaryDirectory() as work:
         copy = Path(work, "study")
         subprocess.run(["git", "clone", "--quiet", ".", copy], check=True)
         (copy / "data/raw").symlink_to(Path("data/raw").resolve())
         cases = {
-            "quick_cold_s": (["dvc", "repro"], 1),
-            "quick_idle_s": (["dvc", "repro"], 7),
-            "prepare_mnist_s": (["stages.prepare", "paper", "mnist-variation"], 3),
-            "report_paper_s": (["stages.report", "paper"], 3),
+            "quick_cold_s": ("-m dvc repro", ".", 1),
+            "quick_idle_s": ("-m dvc repro", ".", 7),
+            "prepare_mnist_s": ("../../stages prepare mnist-variation", "studies/mnist", 3),
+            "report_paper_s": ("stages report paper", ".", 3),
         }
-        return {name: seconds(*words, folder=copy, rounds=n) for name, (words, n) in cases.items()}
+        return {
+            name: seconds(*line.split(), folder=copy / folder, rounds=rounds)
+            for name, (line, folder, rounds) in cases.items()
+        }
 
 
 def classifier():
@@ -57,5 +62,5 @@ def classifier():
                 "export": [model, "-o", work / "model.onnx"],
             }
             for command, words in cases.items():
-                found[f"{command}_{kind}_s"] = seconds("lifelong.cli", command, *words)
-        return found | {"init_s": seconds("lifelong.cli", "init", work / "study")}
+                found[f"{command}_{kind}_s"] = seconds(*LIFELONG, command, *words)
+        return found | {"init_s": seconds(*LIFELONG, "init", work / "study")}
