@@ -135,7 +135,7 @@ def test_statistics_describe_the_features_after_they_moved(first):
         (draw(SECOND), {"settings": {"rate": {1}}}, "settings must be numbers"),
         (draw({"m ": 0}), {}, "'m ' differs from class 'm'"),
         (draw(SECOND), {"old": draw({"A": 2})}, "'A' differs from class 'a'"),
-        (draw(SECOND), {"epochs": -1}, "zero or more"),
+        (draw(SECOND), {"epochs": -1}, "epochs: .* greater than or equal to 0"),
         ((torch.zeros(2, 3, 8, 8), [0, 1]), {}, r"not \(2, 3, 8, 8\)"),
         ((torch.zeros(2, *SHAPE), [0]), {}, "2 inputs but 1 labels"),
         ((torch.zeros(2, *SHAPE), torch.ones(2)), {}, "whole numbers"),

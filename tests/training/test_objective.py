@@ -86,3 +86,11 @@ def test_a_teacher_in_bfloat16_pulls_on_no_other_tasks_outputs(loss, monkeypatch
     Autograd(net, Objective((term,)), gradient)(next(examples.batches(16)))
     own, others = gradient[-4:].split(2)  # the head's bias
     assert own.all() and not others.any()
+
+
+@pytest.mark.parametrize(("side", "mixed"), [(1, False), (2, True)])
+def test_a_strided_conv_on_a_single_pixel_stays_in_float32(side, mixed, monkeypatch):
+    monkeypatch.setattr("lifelong.training.gradients.has_fast_bfloat16", lambda _: True)
+    net = torch.nn.Sequential(torch.nn.Conv2d(2, 32, 3, 2, 1), torch.nn.Flatten())
+    fit = Fit(net, toys.examples(shape=(2, side, side)), TRAINING, 0)
+    assert Run([fit]).differentiate.mixed == mixed

@@ -9,6 +9,7 @@ from lifelong.classifier.api import Classifier
 from lifelong.classifier.scores import printable, table
 from lifelong.data.sources.folders import list_classes
 from lifelong.errors import InputError
+from lifelong.head.update import FEWEST_WITNESSES
 from lifelong.nets.backbones import is_factory
 from lifelong.nets.modules import from_factory
 from lifelong.text import csv_cell
@@ -27,6 +28,11 @@ def learn(given: Namespace) -> None:
     new = classifier.classes[known:]
     names = ": " * bool(new) + ", ".join(new[:NAMES_SHOWN]) + ", ..." * (len(new) > NAMES_SHOWN)
     print(printable(f"wrote {given.output} with {known} known classes and {len(new)} new{names}"))
+    last = classifier.learnt.history
+    if last.name != "refit" and not last.share:
+        print(f"only the head changed: training needs 2 classes and {FEWEST_WITNESSES} images")
+    elif 0 < last.share < 1:
+        print(f"kept {last.share:.0%} of the training, as the old classes could follow no more")
     if given.check:
         scores["after"] = classifier.evaluate(given.check)
         print(table(scores))

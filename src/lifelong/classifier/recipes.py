@@ -9,7 +9,7 @@ from lifelong.errors import InputError
 from lifelong.methods import find
 from lifelong.methods.base import Head, Method
 from lifelong.nets.model import Model
-from lifelong.settings import Training, merged, parse
+from lifelong.settings import NonNegative, Positive, Settings, Training, merged, parse
 
 EPOCHS, LEAST_STEPS = 3, 50
 FIRST_RATE, BOOSTER_RATE = 1e-3, 3e-3
@@ -19,18 +19,25 @@ FROZEN_SHARE = 0.6  # of a timm backbone's blocks
 EXAMPLES, STRENGTH = 256, 100
 
 
+class Overall(Settings):
+    """What applies to all of a method's steps."""
+
+    rate: Positive | None = None
+    epochs: NonNegative | None = None
+    training: dict[str, Any] = {}
+
+
 def recipe(
     name: str, model: Model, examples: int, changes: Mapping[str, Any]
 ) -> tuple[type[Method], Head, Training]:
-    """`changes` has the method's keys, `rate` and `epochs` for all its steps, and `training`."""
+    """`changes` has the method's own keys, and those of `Overall`."""
     if name not in METHODS:
         raise InputError(f"there is no method {name!r}; choose {', '.join(METHODS)}")
     kind, changes = model.spec.kind, merged({}, changes)
-    rate, epochs, loop = (changes.pop(key, None) for key in ("rate", "epochs", "training"))
-    if not (_is_number(epochs or 0) and (rate is None or (_is_number(rate) and float(rate) > 0))):
-        raise InputError("the epochs must be zero or more, and the rate above zero")
     if "head" in changes:
         raise InputError("head: with no task label it has to come from the class statistics")
+    given = {key: changes.pop(key) for key in Overall.model_fields if key in changes}
+    rate, epochs, loop = vars(parse(Overall, given)).values()
     usual = {"frostnet": FROSTING_RATES[kind], "boostnet": BOOSTER_RATE}.get(name, RATES[kind])
     learner, preset = find(name)
     values = merged(_settings(name, rate or usual), preset) | {"head": "statistics"}
@@ -44,12 +51,12 @@ def recipe(
     }
     if kind == "timm" and name not in ("refit", *RETRAINING):
         defaults |= {"optimizer": "adamw", "warmup": 0.1, "frozen": FROZEN_SHARE}
-    training = parse(
-        Training, merged({"training": defaults}, {"training": loop or {}})["training"], "training"
-    )
+    training = parse(Training, defaults | loop, "training")
+    if training.patience or getattr(getattr(settings, "expand", None), "reward", "new") != "new":
+        raise InputError("training.patience and expand.reward need a study's validation examples")
     if epochs is None and "epochs" not in training.model_fields_set:
         epochs = max(EPOCHS, LEAST_STEPS / math.ceil(examples / training.batch))
-    return learner, settings, training.but(epochs=epochs and float(epochs))
+    return learner, settings, training.but(epochs=epochs)
 
 
 def _settings(name: str, rate: float) -> dict[str, Any]:
@@ -77,11 +84,3 @@ def _settings(name: str, rate: float) -> dict[str, Any]:
         "boostnet": step | {"boosting": "logits", "width": None},
     }
     return each[name]
-
-
-def _is_number(value: Any) -> bool:
-    """Finite and not negative. YAML leaves 1e-4 a string."""
-    try:
-        return not isinstance(value, bool) and 0 <= float(value) < math.inf
-    except (TypeError, ValueError):
-        return False

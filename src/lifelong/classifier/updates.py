@@ -41,12 +41,12 @@ def updated(
         elif model.classes:
             learner.take_over(task)
         train_together([learner.update(task)])
-    if not learner.share:
+    if learner.share == 0:
         raise InputError(
             f"{name} moved the features further than the old classes can follow, so nothing was"
             " learnt; lower the rate, give some old images, or use refit"
         )
-    history = History(name=name, settings=kept, updates=task.number)
+    history = History(name=name, settings=kept, updates=task.number, share=learner.share or 0)
     return Learnt(learner.net.eval(), learner.statistics, history, learner.state())
 
 

@@ -77,8 +77,6 @@ class HeadUpdate:
         Their images are gone, so their statistics are carried over to the new features.
         """
         trained = {name: tensor.clone() for name, tensor in _body(net).items()}
-        if trained.keys() != self.before.keys():
-            raise InputError("with no old examples, class statistics cannot follow new layers")
         witnesses = self.task.examples.sample(MOST_WITNESSES, self.seed)
 
         def features_at(share: float) -> Tensor:
@@ -87,7 +85,7 @@ class HeadUpdate:
                 tensor.copy_(start.lerp(end, share) if tensor.is_floating_point() else end)
             return outputs(net, witnesses, net.features).float().cpu()
 
-        before, weight, share = features_at(0), self.unmoved.head()[0], float(self.can_follow)
+        before, weight, share = features_at(0), self.unmoved.head()[0], 1.0
         while share >= LEAST_SHARE:
             after, error = features_at(share), math.inf
             if after.isfinite().all():

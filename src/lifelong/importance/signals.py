@@ -20,6 +20,7 @@ from lifelong.training.objective import softmax
 Probe = Callable[[Tensor, Batch], Tensor]
 # Times smaller than in evaluation: patches repeat every input, and each example has a gradient.
 CONV_BATCH = {"cpu": 32, "cuda": 8}
+FEWEST = 8  # examples in a batch, if evaluation takes as many
 
 
 def fisher_probe(seed: int, device: torch.device) -> Probe:
@@ -94,7 +95,8 @@ class Signals:
         """Each batch, its probe vectors, and each layer's signal."""
         convolves = any(isinstance(module, nn.Conv2d) for module in self.net.modules())
         smaller = CONV_BATCH[self.examples.device.type] if convolves else 1
-        for batch in self.examples.batches(max(1, batch_size(self.net, self.examples) // smaller)):
+        size = batch_size(self.net, self.examples)
+        for batch in self.examples.batches(max(min(size, FEWEST), size // smaller)):
             vectors, calls = self._calls(batch, probe)
             signals = {n: _signal(calls[n], axis, len(vectors)) for n, axis in self.axes.items()}
             yield batch, vectors, signals

@@ -58,7 +58,8 @@ class Method:
         self.net, self.settings, self.training, self.seed = net, settings, training, seed
         self.kept: list[Examples] = []  # the only place for old examples, so that they are counted
         self.statistics: Statistics | None = None
-        self.share = 1.0  # of the latest task's training that the class statistics could follow
+        # Of the latest task's training that the class statistics followed; None if it was skipped.
+        self.share: float | None = 1.0
         self._frozen: list[str] = []
         self._head_update: HeadUpdate | None = None
         self._scores: list[Any] = []  # one for each epoch under early stopping
@@ -212,7 +213,8 @@ class Method:
         return task if not self.statistics or (self.retrains and task.old) else None
 
     def _fit_head(self, task: Task) -> None:
-        update, self._head_update, self.share = self._head_update, None, 1.0
+        self.share = 1.0 if self.may_train(task) else None
+        update, self._head_update = self._head_update, None
         if update and not update.has_moved(self.net):
             self.statistics = update.unmoved
         elif everything := self.all_examples(task):

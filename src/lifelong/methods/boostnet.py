@@ -7,6 +7,7 @@ from torch import nn
 
 from lifelong.data.examples import MASKED
 from lifelong.data.tasks import Task
+from lifelong.errors import InputError
 from lifelong.methods.base import Method, Rate
 from lifelong.nets.architecture import Architecture, small_booster
 from lifelong.nets.boosting import Boosted, Boosting, ResidualHead, boosting_loss
@@ -28,6 +29,8 @@ class Learner(Method):
 
     def learn(self, task: Task) -> Steps:
         net, boosting = self.net, self.settings.boosting
+        if self.settings.head == "statistics" and not task.old:
+            raise InputError("with no old examples, class statistics cannot follow a booster")
         if is_new := net.booster is None:
             generator = torch.Generator().manual_seed(self.seed_for(task, "booster"))
             net.booster = Stack.fresh(self.architecture(), generator).to(net.device)

@@ -58,6 +58,6 @@ def _logits(probabilities: Tensor) -> Tensor:
 def boosting_loss(net: nn.Module, batch: Batch) -> Tensor:
     assert isinstance(net, Boosted)
     if net.boosting == "logits":
-        return F.cross_entropy(net(batch.inputs), batch.labels)
+        return F.cross_entropy(batch.masked(net(batch.inputs)), batch.labels)
     found = net.probabilities(batch.inputs).float()
     return F.mse_loss(found, found.new_zeros(found.shape).scatter_(1, batch.labels[:, None], 1))

@@ -1,6 +1,7 @@
 """The gradient of a batch's loss."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import cast
 
 import torch
@@ -10,6 +11,7 @@ from lifelong.checkpoint import Tensors
 from lifelong.data.examples import Batch
 from lifelong.nets.model import Model
 from lifelong.training.device import has_fast_bfloat16
+from lifelong.training.evaluation import outputs
 from lifelong.training.fast.dense import Dense
 from lifelong.training.fit import Fit, Loss
 
@@ -20,7 +22,20 @@ def differentiator(fit: Fit, weights: Tensors, out: Tensor) -> Callable[[Batch],
     """Writes a batch's gradient into `out`. It and `weights` have a row for each network."""
     if Dense.suits(fit):
         return Dense(cast(Model, fit.net), Dense.objective_of(fit), weights, out)
-    return Autograd(fit.net, fit.loss, out, fit.mixed)
+    return Autograd(fit.net, fit.loss, out, fit.mixed and not _strides_over_one_pixel(fit))
+
+
+def _strides_over_one_pixel(fit: Fit) -> bool:
+    """There a CPU's bfloat16 conv gives wrong weight gradients (torch 2.14)."""
+    strided = [m for m in fit.net.modules() if isinstance(m, nn.Conv2d) and max(m.stride) > 1]
+    sides: list[int] = []
+    if strided and fit.examples.device.type == "cpu":
+        with ExitStack() as hooks:
+            for conv in strided:
+                note = conv.register_forward_pre_hook(lambda _, x: sides.extend(x[0].shape[2:]))
+                hooks.enter_context(note)
+            outputs(fit.net, fit.examples[:1])
+    return 1 in sides
 
 
 class Autograd:
