@@ -14,9 +14,9 @@ from lifelong.settings import NonNegative, Positive, Settings, Training, merged,
 EPOCHS, LEAST_STEPS = 3, 50
 FIRST_RATE, BOOSTER_RATE = 1e-3, 3e-3
 FROSTING_RATES = {"stack": 3e-4, "module": 1e-4, "timm": 1e-5}
-RATES = {"stack": 3e-4, "module": 1e-4, "timm": 1e-4}
+RATE = 1e-4
 FROZEN_SHARE = 0.6  # of a timm backbone's blocks
-EXAMPLES, STRENGTH = 256, 100
+EXAMPLES, STRENGTH = 256, 3000
 
 
 class Overall(Settings):
@@ -38,7 +38,7 @@ def recipe(
         raise InputError("head: with no task label it has to come from the class statistics")
     given = {key: changes.pop(key) for key in Overall.model_fields if key in changes}
     rate, epochs, loop = vars(parse(Overall, given)).values()
-    usual = {"frostnet": FROSTING_RATES[kind], "boostnet": BOOSTER_RATE}.get(name, RATES[kind])
+    usual = {"frostnet": FROSTING_RATES[kind], "boostnet": BOOSTER_RATE}.get(name, RATE)
     learner, preset = find(name)
     values = merged(_settings(name, rate or usual), preset) | {"head": "statistics"}
     settings = parse(learner.Settings, merged(values, changes), name)

@@ -17,9 +17,9 @@ from lifelong.training.evaluation import outputs
 MAX_FEATURES = 8192
 CALIBRATION_SHARE, CALIBRATION_MOST = 0.1, 1000
 MOST_WITNESSES, FEWEST_WITNESSES = 1000, 20  # examples on which the features' drift is measured
-# On validation images of digits, CIFAR-100 and GTSRB, old classes lost nothing up to 2.2, and from
-# 5 points up beyond 3.5. The margin is for the errors of many updates, which add up.
-LARGEST_LOGIT_ERROR = 1.0
+# On validation images of digits, CIFAR-100 and GTSRB, one update lost nothing up to an error of 2.
+# Errors add up over updates, though: with a limit of 1, five of them lost up to 7 points.
+LARGEST_LOGIT_ERROR = 0.5
 LEAST_SHARE = 0.01  # of the weights' change; with less, the training is given up
 
 
