@@ -13,4 +13,5 @@ def main(benchmark: str, method: str) -> None:
     results = run_stage(space, method, whole_runs)
     models = {seed: model for seed, (model, _) in results.items()}
     checkpoint.save(space.model(method), *checkpoint.by_seed(models))
-    write_json(space.result(method), [run for _, run in results.values()], indent=None)
+    runs = [run for _, run in results.values()]
+    write_json(space.result(method), {"inputs": space.inputs(method), "runs": runs}, indent=None)

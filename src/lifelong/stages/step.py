@@ -19,9 +19,11 @@ def main(benchmark: str, chain: str, step: StepName, number: str) -> None:
     results = run_stage(space, chain, partial(take_step, step, task), starts)
     tensors, description = checkpoint.by_seed({seed: own for seed, (own, _) in results.items()})
     checkpoint.save(space.step_file(chain, task, step), tensors, description)
-    metrics = {seed: own for seed, (_, own) in results.items()}
-    write_json(space.step_file(chain, task, step, "json"), metrics)
-    if task == space.setup.data.count and step in ("consolidate", "compress"):
+    metrics = {str(seed): own for seed, (_, own) in results.items()}
+    ends_task = step in ("consolidate", "compress")  # only these watch all of the chain's settings
+    inputs = {"inputs": space.inputs(chain)} if ends_task else {}
+    write_json(space.step_file(chain, task, step, "json"), inputs | metrics)
+    if task == space.setup.data.count and ends_task:
         model = {n: t for n, t in tensors.items() if n.split("/")[1] in ("model", "statistics")}
         plain = {seed: own | {"kept": []} for seed, own in description.items()}
         checkpoint.save(space.model(chain), model, plain)

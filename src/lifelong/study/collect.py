@@ -16,7 +16,7 @@ Runs = list[dict[str, Any]]
 def collect(space: Workspace) -> dict[str, Any]:
     """Methods come from the lists, never from the folder, where dropped ones leave files.
 
-    One that has no result yet, which `dvc repro --single-item` allows, is left out: not run.
+    One with no result for the present params, as `--single-item` allows, is left out: not run.
     """
     benchmark, setup = Benchmark(Splits.load(space.splits), CPU), space.setup
     planned, methods = space.lists.methods_of(space.benchmark), {}
@@ -64,12 +64,14 @@ def _still_valid(space: Workspace, earlier: dict[str, Any]) -> dict[str, Any]:
 
 
 def _runs(space: Workspace, method: str, tasks: int) -> Runs | None:
-    if method not in space.lists.chains_of(space.benchmark):
-        return read_json(space.result(method)) if space.result(method).exists() else None
-    files = [space.step_file(method, task, "compress", "json") for task in range(1, tasks + 1)]
-    if not files[-1].exists():
+    in_steps = method in space.lists.chains_of(space.benchmark)
+    steps = [space.step_file(method, task, "compress", "json") for task in range(1, tasks + 1)]
+    files = steps if in_steps else [space.result(method)]
+    rows, runs = [read_json(file) for file in files if file.exists()], []
+    if [row["inputs"] for row in rows] != [space.inputs(method)] * len(files):
         return None
-    rows, runs = list(map(read_json, files)), []
+    if not in_steps:
+        return rows[0]["runs"]
     for seed in space.setup.seeds:
         own = [row[str(seed)] for row in rows]
         machines = [record.pop("machine") for record in own]

@@ -1,9 +1,12 @@
 """One benchmark of the study in the current folder: its params, and its stages' files."""
 
+import hashlib
+import json
 from pathlib import Path
 
 from lifelong.errors import InputError
 from lifelong.study import params, pipeline
+from lifelong.study.source import digest
 
 
 class Workspace:
@@ -23,6 +26,14 @@ class Workspace:
 
     def model(self, method: str) -> Path:
         return self.runs / f"{method}.safetensors"
+
+    def inputs(self, method: str) -> str:
+        """A hash that a result carries, to tell it from one that other params left behind."""
+        budget = self.setup.model_dump(include={"network", "training"})
+        settings = self.params.method(self.benchmark, method)[1].model_dump()
+        seeds = self.params.seeds(self.benchmark, method)
+        text = json.dumps([budget, settings, seeds, digest(self.splits)], default=str)
+        return hashlib.sha256(text.encode()).hexdigest()
 
     def step_file(self, chain: str, task: int, step: str, suffix: str = "safetensors") -> Path:
         """A task's last step, whichever it is, leaves `learnt`."""
