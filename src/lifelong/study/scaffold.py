@@ -19,6 +19,7 @@ from lifelong.study.source import PACKAGE, hashes, modules_beside
 
 TEMPLATE = Path(__file__).with_name("template")
 MOST_TASKS = 5  # that classes are dealt into, unless the user says
+FOR_DIGITS = {"linears": [256]}  # on `mlp`, rec-plus alone would take minutes
 
 
 def create_study(
@@ -32,7 +33,7 @@ def create_study(
     existed = folder.exists()
     if existed and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} exists and is not an empty folder")
-    params = _params(images, backbone or (DEFAULT_BACKBONE if images else "mlp"), tasks, size)
+    params = _params(images, backbone or (DEFAULT_BACKBONE if images else ""), tasks, size)
     own_code = _factory_files(backbone or "")
     folder.mkdir(parents=True, exist_ok=True)
     try:
@@ -71,7 +72,7 @@ def _factory_files(backbone: str) -> list[Path]:
 def _params(images: Sequence[Path], backbone: str, tasks: int | None, size: int | None) -> str:
     from lifelong.nets import backbones, timm_models  # they import torch
 
-    network: dict[str, Any] = {"backbone": backbone}
+    network: dict[str, Any] = {"backbone": backbone} if backbone else dict(FOR_DIGITS)
     pretrained = Blueprint(**network).family == "other" and not backbones.is_factory(backbone)
     own_size = SIDES.get(backbone)
     if pretrained:
