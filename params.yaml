@@ -116,7 +116,7 @@ settings:
   sample-incremental:
     sn: {rate: 0.001}
     ewc: {head: statistics, rate: 0.01, strength: 100}
-    lwf: {head: statistics, rate: 0.05, weight: 0.5}
+    lwf: {head: statistics, rate: 0.01, weight: 3}
     refit: {}
     joint: {head: trained, rate: 0.2}
     rec-plus:
