@@ -1,41 +1,41 @@
 import re
-from pathlib import Path
 
 import pytest
 import yaml
+from study.studies import QUICK, ROOT, STUDIES
 
-from lifelong import config
 from lifelong.errors import InputError
+from lifelong.methods import built_in
+from lifelong.settings import merged
+from lifelong.study.params import load
 
-ROOT = Path(__file__).parents[1]
 TEXT = (ROOT / "params.yaml").read_text(encoding="utf-8")
 EWC, BENCHMARK = "settings.sample-permutation.ewc", "benchmarks.sample-permutation"
 
 
 def load_with(folder, changes):
-    values = yaml.load(TEXT, yaml.CSafeLoader)
-    for key, value in changes.items():
-        *parents, last = key.split(".")
-        node = values
-        for parent in parents:
-            node = node.setdefault(parent, {})
-        node[last] = value
-    return load_text(folder, yaml.dump(values, Dumper=yaml.CSafeDumper))
+    return load_text(folder, yaml.dump(merged(QUICK, changes), Dumper=yaml.CSafeDumper))
 
 
 def load_text(folder, text):
     (folder / "params.yaml").write_bytes(text.encode())
-    return config.load("quick", folder)[0]
+    return load(folder)
 
 
-@pytest.mark.parametrize("study", ["quick", "paper"])
-def test_both_studies_and_every_listed_setting_are_valid(study):
-    params, lists = config.load(study, ROOT)
-    assert lists.study == study
+@pytest.mark.parametrize("study", STUDIES, ids=["quick", *(study.name for study in STUDIES[1:])])
+def test_every_study_and_every_setting_in_it_is_valid(study):
+    params = load(study)
+    assert (study / params.run.root).resolve() == ROOT.resolve()
     for benchmark, methods in params.settings.items():
         for name in methods:
             learner, settings = params.method(benchmark, name)
             assert type(settings) is learner.Settings
+
+
+def test_the_quick_study_runs_every_method():
+    lists, modules = load(ROOT).run, built_in()
+    listed = {name for benchmark in lists.benchmarks for name in lists.methods_of(benchmark)}
+    assert {modules[name] for name in listed & modules.keys()} == set(modules.values())
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_both_studies_and_every_listed_setting_are_valid(study):
         (f"{BENCHMARK}.seeds", [0, 0]),
         (f"{BENCHMARK}.seeds", []),
         (f"{BENCHMARK}.network", {"linears": []}),
-        ("run.domains", {"benchmarks": []}),
+        ("run.more", {"benchmarks": []}),
         ("setings", {}),
     ],
 )
@@ -70,9 +70,10 @@ def test_a_mistyped_key_or_bad_value_is_named_in_one_line(tmp_path, key, value):
     ("changes", "message"),
     [
         ({"run.domains.methods": ["ewcc"]}, "sample-permutation.ewcc"),
-        ({"run.domains.methods": ["rec"]}, "rec belongs in `chains`"),
-        ({"run.domains.steps": [{"task": 3, "previous": 2}]}, "task: 2, previous: 1"),
-        ({"run.domains.benchmarks": []}, "sample-permutation must be in both"),
+        ({"run.domains.methods": [], "run.domains.chains": ["ewc"]}, "ewc is not a chain"),
+        ({"run.variants.methods": [], "run.classes.methods": ["no-kronecker"]}, "sets `like`"),
+        ({"settings.sample-permutation.rec.seeds": 1}, "rec sets `seeds`"),
+        ({"run.domains.benchmarks": ["other"]}, "other is in neither"),
         ({"settings.sample-permutaton": {}}, "sample-permutaton"),
         ({"run.classes.methods": ["den"], "settings.sample-classes.den.rate": 1}, "linear layers"),
     ],
@@ -90,7 +91,7 @@ def test_a_number_that_yaml_reads_as_a_string_is_a_number(tmp_path):
 
 @pytest.mark.parametrize("text", ["\ufeff" + TEXT, TEXT.replace("\n", "\r\n")], ids=["bom", "crlf"])
 def test_a_file_saved_on_windows_gives_the_same_params(tmp_path, text):
-    assert load_text(tmp_path, text) == config.load("quick", ROOT)[0]
+    assert load_text(tmp_path, text) == load(ROOT)
 
 
 @pytest.mark.parametrize(
@@ -108,3 +109,8 @@ def test_an_ablation_differs_from_rec_plus_in_its_own_keys_only(tmp_path):
     params = load_with(tmp_path, {"settings.sample-classes.mine": mine})
     full, ablated = (params.method("sample-classes", name)[1] for name in ("rec-plus", "mine"))
     assert ablated.model_dump() == full.but(compress=full.compress.but(rate=0.123)).model_dump()
+
+
+def test_a_number_with_a_leading_zero_is_decimal(tmp_path):
+    params = load_text(tmp_path, TEXT.replace("epochs: 4", "epochs: 010", 1))
+    assert params.setup("sample-permutation").training.epochs == 10
