@@ -120,7 +120,7 @@ def parser() -> Parser:
         metavar="DIR",
         help="one for each task, or one to deal into tasks (default: a sample of digits)",
     )
-    add("--backbone", help="as for learn (default: the same, and mlp for the digits)")
+    add("--backbone", help="as for learn (default: the same; a small stack for the digits)")
     add("--tasks", type=int, metavar="N", help="how many to deal the classes into")
     add("--size", type=int, metavar="PIXELS", help="side of the input (default: the backbone's)")
 
