@@ -67,7 +67,7 @@ METHODS = {
     "selfless": RATE | {"strength": 1e-4, "inhibition": 1e-4},
     "finetune": RATE,
     "scratch": RATE,
-    "boostnet": RATE,
+    "boostnet": RATE | {"epochs": 6},
     "frostnet": RATE,
     "refit": {},
     "base": {},

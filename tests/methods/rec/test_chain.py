@@ -124,7 +124,7 @@ def test_compression_is_the_squared_distance_of_the_logits():
 
 def test_rec_and_rec_plus_forget_less_than_fine_tuning():
     def forgetting(name):
-        jobs = [toys.job(name, seed=n, training={"epochs": 8}) for n in range(3)]
+        jobs = [toys.job(name, seed=n, training={"epochs": 8}) for n in range(6)]
         runs = [run["tasks"] for _, run in whole_runs(toys.benchmark("permutation", 4), jobs)]
         assert fmean(rows[-1]["accuracy"][-1] for rows in runs) > 0.85
         return fmean(
