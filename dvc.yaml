@@ -167,8 +167,11 @@ stages:
     - metrics/quick/curves.csv: {cache: false, x: task, y: accuracy, template: src/lifelong/report/curves.json}
   paper:
     cmd: python stages report paper
-    deps: [data/code/report.json, studies/mnist/metrics/runs, studies/cifar100/metrics/runs, studies/cub200/metrics/runs,
-      studies/frosting/metrics/runs]
+    deps: [data/code/report.json, studies/mnist/metrics/summary.json, studies/mnist/metrics/runs/mnist-permutation.json,
+      studies/mnist/metrics/runs/mnist-variation.json, studies/cifar100/metrics/summary.json, studies/cifar100/metrics/runs/cifar100.json,
+      studies/cub200/metrics/summary.json, studies/cub200/metrics/runs/cub200.json, studies/frosting/metrics/summary.json,
+      studies/frosting/metrics/runs/split-cifar10.json, studies/frosting/metrics/runs/split-mnist.json,
+      studies/frosting/metrics/runs/variational-cifar10.json, studies/frosting/metrics/runs/variational-mnist.json]
     outs:
     - metrics/paper/results.csv: {cache: false}
     - metrics/paper/tables: {cache: false}

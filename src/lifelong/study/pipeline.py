@@ -21,7 +21,7 @@ Stage = dict[str, Any]
 
 
 def sync(folder: Path) -> None:
-    stages = Pipeline(load_setups(folder)).stages()
+    stages = Pipeline(load_setups(folder), folder).stages()
     style: dict[str, Any] = {"sort_keys": False, "default_flow_style": None, "width": 100}
     write_text(folder / "dvc.yaml", HEADER + yaml.safe_dump({"stages": stages}, **style))
 
@@ -29,7 +29,7 @@ def sync(folder: Path) -> None:
 def check(setups: Setups, folder: Path = Path()) -> None:
     """Refuse params that dvc.yaml has no stages for, or whose inputs it does not watch."""
     written = read_yaml(folder / "dvc.yaml").get("stages", {})
-    for name, stage in Pipeline(setups).stages(idle=False).items():
+    for name, stage in Pipeline(setups, folder).stages(idle=False).items():
         own = written.get(name, {})
         if any(
             entry not in own.get(key, ())
@@ -42,8 +42,8 @@ def check(setups: Setups, folder: Path = Path()) -> None:
 
 
 class Pipeline:
-    def __init__(self, setups: Setups) -> None:
-        self.setups, self.lists = setups, setups.run
+    def __init__(self, setups: Setups, home: Path = Path()) -> None:
+        self.setups, self.lists, self.home = setups, setups.run, home
         root, folder = self.lists.root, lambda kind: self.lists.folder(kind).as_posix()
         self.command = (
             f"python {(root / 'stages').as_posix()}" if root else "python -m lifelong.stages"
@@ -176,13 +176,17 @@ class Pipeline:
         )
 
     def paper(self) -> Stage:
+        """It watches files, since DVC finds a folder inside another project changed every time."""
+        files = [
+            path.relative_to(self.home).as_posix()
+            for name in self.lists.studies
+            for pattern in ("summary.json", "runs/*.json")
+            for path in sorted((self.home / "studies" / name / "metrics").glob(pattern))
+        ]
         return self.stage(
             None,
             "report paper",
-            deps=[
-                _code("report"),
-                *(f"studies/{name}/metrics/runs" for name in self.lists.studies),
-            ],
+            deps=[_code("report"), *files],
             outs=[*_drawn("metrics/paper", "plots/paper"), _in_git("metrics/paper/curves.csv")],
             metrics=[_in_git("metrics/paper/summary.json")],
         )
