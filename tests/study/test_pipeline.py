@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+import yaml
 from PIL import Image
 from study.studies import (
     BENCHMARK,
@@ -109,3 +110,11 @@ def test_a_group_that_dvc_cannot_run_is_refused_and_nothing_is_written(
     with pytest.raises(InputError, match=f"run.domains: .*{message}"):
         sync(tmp_path)
     assert not (tmp_path / "dvc.yaml").exists()
+
+
+def test_the_root_watches_every_study_s_results_as_files():
+    """DVC finds a folder inside a nested project modified on every run."""
+    watched = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]["paper"]["deps"]
+    watched = {ROOT / path for path in watched if path.startswith("studies/")}
+    assert all(path.is_file() for path in watched)
+    assert len(watched) > 4 and watched >= set(ROOT.glob("studies/*/metrics/runs/*"))
