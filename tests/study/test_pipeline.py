@@ -34,6 +34,7 @@ def tasks_learnt(study, method):
 @pytest.mark.parametrize("study", STUDIES, ids=["quick", *(study.name for study in STUDIES[1:])])
 def test_a_committed_pipeline_is_what_sync_writes(study, tmp_path):
     shutil.copy(study / "params.yaml", tmp_path)
+    (tmp_path / "studies").symlink_to(ROOT / "studies")  # the root watches their results
     assert main(["sync", str(tmp_path)]) == 0
     assert (tmp_path / "dvc.yaml").read_text() == (study / "dvc.yaml").read_text()
 
