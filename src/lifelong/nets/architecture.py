@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
+from lifelong.data.preparation import Interpolation, Preparation
 from lifelong.errors import InputError
 from lifelong.settings import Count, Positive, Settings
 
@@ -48,6 +49,12 @@ class Spec(Settings):
     mean: tuple[float, ...] = ()  # inputs become (x − mean) / std, by channel
     std: tuple[float, ...] = ()
     pretrained: bool = False
+    resize: Count | tuple[Count, Count] | None = None
+    interpolation: Interpolation = "bicubic"
+
+    @property
+    def preparation(self) -> Preparation:
+        return Preparation(self.shape, self.resize, self.interpolation)
 
 
 class Blueprint(Settings):
