@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from lifelong.classifier.options import DEFAULT_BACKBONE, METHODS, RETRAINING, SIDES
-from lifelong.classifier.scores import printable
 from lifelong.errors import InputError
 from lifelong.files import check_output
+from lifelong.text import printable
 
 
 class Parser(argparse.ArgumentParser):

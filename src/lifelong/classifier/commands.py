@@ -6,13 +6,13 @@ import sys
 from argparse import Namespace
 
 from lifelong.classifier.api import Classifier
-from lifelong.classifier.scores import printable, table
+from lifelong.classifier.tables import table
 from lifelong.data.sources.folders import list_classes
 from lifelong.errors import InputError
 from lifelong.head.update import FEWEST_WITNESSES
 from lifelong.nets.backbones import is_factory
 from lifelong.nets.modules import from_factory
-from lifelong.text import csv_cell
+from lifelong.text import csv_cell, printable
 
 NAMES_SHOWN = 10
 

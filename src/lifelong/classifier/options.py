@@ -5,3 +5,4 @@ METHODS = ("refit", "ewc", "mwc", "lwf", "rewc", "rec", "rec-plus", "frostnet", 
 RETRAINING = METHODS[-2:]
 DEFAULT_BACKBONE = "vit_tiny_patch16_224.augreg_in21k_ft_in1k"
 SIDES = {"mlp": 16, "lenet": 28, "alexnet": 32}  # in pixels, of the built-in backbones' inputs
+KEEP = 0.95  # the share of known images that are not called unknown
