@@ -12,17 +12,26 @@ from lifelong.errors import InputError
 from lifelong.files import replacing
 from lifelong.nets.architecture import Spec
 
+OPSET = 20
+OUTPUTS = ["probabilities", "familiarity"]
 
-def export(model: nn.Module, spec: Spec, classes: list[str], path: Path) -> None:
+
+def export(
+    net: nn.Module, spec: Spec, classes: list[str], path: Path, *, int8: bool = False
+) -> None:
+    """`net` returns a tuple: the probabilities, and perhaps each image's familiarity."""
     shape = spec.shape
-    net = nn.Sequential(copy.deepcopy(model).cpu(), nn.Softmax(1)).eval()
+    net = copy.deepcopy(net).cpu().eval()
+    with torch.no_grad():
+        outputs = OUTPUTS[: len(net(torch.zeros(2, *shape)))]
     try:
         with warnings.catch_warnings(action="ignore"):  # about the exporter's own internals
             program = torch.onnx.export(
                 net,
                 (torch.zeros(2, *shape),),
                 input_names=["images"],
-                output_names=["probabilities"],
+                output_names=outputs,
+                opset_version=OPSET,
                 dynamic_shapes=({0: torch.export.Dim("batch")},),
                 dynamo=True,
                 verbose=False,
