@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from torch import nn
+from torch import Tensor, nn
 
+from lifelong.data.preparation import Interpolation
 from lifelong.errors import InputError
 from lifelong.nets import timm_models
 from lifelong.nets.architecture import Blueprint, Spec
@@ -53,6 +54,42 @@ def create(
         model = on_module(module, spec.but(pretrained=bool(network.pretrained)))
     model.add_task(classes)
     return model
+
+
+def adopted(
+    weights: Path,
+    *,
+    architecture: str | None = None,
+    shape: Sequence[int] | None = None,
+    resize: int | tuple[int, int] | None = None,
+    interpolation: Interpolation | None = None,
+    mean: Sequence[float] | None = None,
+    std: Sequence[float] | None = None,
+) -> tuple[Model, Tensor, Tensor]:
+    """A trained classifier as a model with no classes, and the weight and bias of its head."""
+    import timm
+
+    name, overrides = timm_models.identify(weights, architecture)
+    known = timm_models.configuration(name, overrides)
+    shape = tuple(shape or known["input_size"])
+    spec = Spec(
+        kind="timm",
+        name=name,
+        shape=shape,
+        mean=mean or known["mean"],
+        std=std or known["std"],
+        pretrained=True,
+        resize=resize or int(shape[-1] / known["crop_pct"]),
+        interpolation=interpolation or known["interpolation"],
+    )
+    model = Model(spec, timm_models.from_file(weights, spec))
+    stored, head = timm.models.load_state_dict(str(weights)), known["classifier"]
+    return model.eval(), stored[f"{head}.weight"], stored[f"{head}.bias"]
+
+
+def dropped_head(model: Model) -> int:
+    """The number of outputs of the head that `create` left out of a weights file."""
+    return getattr(model.backbone, "dropped_head", 0)
 
 
 def on_module(module: nn.Module, spec: Spec) -> Model:

@@ -25,7 +25,7 @@ def configuration(name: str, overrides: dict[str, Any] | None = None) -> dict[st
     return known.to_dict() | (overrides or {})
 
 
-def build(spec: Spec, pretrained: bool = False) -> nn.Module:
+def build(spec: Spec, pretrained: bool = False, stored: Any = None) -> nn.Module:
     import timm
 
     # The registry knows plain names only, so a model file cannot point to the hub or to a folder.
