@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
 from lifelong.data import lazy
 from lifelong.data.lazy import Images
+from lifelong.data.threads import read_ahead
+from lifelong.progress import progress
 
 # A logit with no probability. Finite, and exact in bfloat16, so that differences of two are zero.
 MASKED = -(2.0**14)
@@ -79,13 +80,12 @@ class Examples:
 
     def chunks(self) -> Iterator["Examples"]:
         """In order, a bounded number in memory at a time."""
-        with tqdm(total=len(self), unit="image", delay=2, leave=False, disable=None) as progress:
-            size = lazy.chunk_size(self.images)
-            for images, labels in zip(
-                lazy.chunks(self.images), self.labels.split(size), strict=True
-            ):
+        parts = lazy.chunks(self.images) if self.in_memory else read_ahead(lazy.chunks(self.images))
+        size = lazy.chunk_size(self.images)
+        with progress(len(self), "image", "running the network") as meter:
+            for images, labels in zip(parts, self.labels.split(size), strict=True):
                 yield replace(self, images=images, labels=labels)
-                progress.update(len(labels))
+                meter.update(len(labels))
 
     def sample(self, count: int | None, seed: int) -> "Examples":
         if count is None or count >= len(self):

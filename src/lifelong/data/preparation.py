@@ -13,3 +13,9 @@ class Preparation:
     # None: the whole image is stretched to `shape`.
     resize: int | tuple[int, int] | None = None
     interpolation: Interpolation = "bicubic"
+    # Whether inputs are known to lie in 0 to 1, since the model normalises them itself.
+    unit_range: bool = False
+
+    @property
+    def takes_images(self) -> bool:
+        return len(self.shape) == 3 and self.shape[0] in (1, 3)

@@ -8,11 +8,11 @@ from itertools import chain
 
 import torch
 from torch import Tensor, nn
-from tqdm import tqdm
 
 from lifelong.errors import DivergenceError
 from lifelong.nets.model import Model
 from lifelong.nets.network import seeded, trainable
+from lifelong.progress import progress
 from lifelong.settings import derive_seed
 from lifelong.training.device import precision
 from lifelong.training.fast import cuda
@@ -184,9 +184,9 @@ def _conditions(fit: Fit) -> Iterator[None]:
 
 def _finish(runs: list[Run], bursts: Iterator[int]) -> None:
     total = sum(run.steps for run in runs)
-    with tqdm(total=total, unit="step", delay=2, leave=False, disable=None) as progress:
+    with progress(total, "step", "training") as meter:
         for steps in bursts:
-            progress.update(steps)
+            meter.update(steps)
     for run in runs:
         if not run.layout.weights.isfinite().all():
             rate = run.fit.training.rate

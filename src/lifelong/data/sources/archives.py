@@ -16,7 +16,7 @@ from lifelong.errors import InputError
 
 _SUFFIXES = (".tar.gz", ".tgz", ".tar", ".zip")
 _DAMAGE = (
-    *(OSError, EOFError, ValueError, LookupError, TypeError, AttributeError),
+    *(OSError, EOFError, ValueError, LookupError, TypeError, AttributeError, RuntimeError),
     *(zlib.error, LZMAError, tarfile.TarError, zipfile.BadZipFile, pickle.UnpicklingError),
 )
 
@@ -37,7 +37,7 @@ def archives_in(folder: Path) -> list[Path]:
 
 
 @contextmanager
-def parsing(path: Path) -> Iterator[None]:
+def parsing(path: Path | str) -> Iterator[None]:
     """Turn whatever goes wrong while making sense of `path` into a line that names it."""
     try:
         yield

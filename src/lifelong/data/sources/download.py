@@ -2,13 +2,14 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
-
-from tqdm import tqdm
+from typing import Any, cast
 
 from lifelong.errors import InputError
+from lifelong.progress import Meter, progress
 
 
 @dataclass(frozen=True)
@@ -49,12 +50,16 @@ class Download:
                     resume_size=file.tell(),
                     headers={"User-Agent": "lifelong", "Accept-Encoding": "identity"},
                     displayed_filename=self.name,
-                    tqdm_class=tqdm,
+                    tqdm_class=cast(Any, _meter),
                 )
             except HfHubHTTPError as error:
                 # That status says that there is no rest.
                 if error.response.status_code != HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
                     raise
+
+
+def _meter(total: int | None, initial: int, desc: str, **_: Any) -> AbstractContextManager[Meter]:
+    return progress(total and total - initial, "byte", f"downloading {desc}")
 
 
 def _md5(path: Path) -> str:

@@ -1,0 +1,55 @@
+"""JPEG and PNG files that have all their pixels, but something around them that Pillow rejects."""
+
+import re
+import zlib
+
+PNG_START, JPEG_START = b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff"
+_PNG_END, _JPEG_END = b"\0\0\0\0IEND\xaeB`\x82", b"\xff\xd9"
+_NEEDED_CHUNKS, _USEFUL_CHUNKS = (b"IHDR", b"PLTE", b"IDAT"), (b"tRNS", b"eXIf")
+_MARKER = re.compile(rb"\xff[^\x00\xff\xd0-\xd7]")  # restart markers are part of a scan
+_SCAN, _PROGRESSIVE, _BETWEEN_SCANS = 0xDA, 0xC2, b"\xc4\xda\xdb\xdd"
+_NOISE = bytes(range(37, 255, 7))
+
+
+def mended(content: bytes) -> list[bytes]:
+    """Versions of the file, if any. It is whole if they all give the same pixels."""
+    if content.startswith(PNG_START):
+        return _png(content)
+    return _jpeg(content) if content.startswith(JPEG_START) else []
+
+
+def _png(content: bytes) -> list[bytes]:
+    """Without its metadata, whose damage or size a browser overlooks."""
+    kept, start = [PNG_START], len(PNG_START)
+    while (kind := content[start + 4 : start + 8]).isalpha() and kind != b"IEND":
+        chunk = content[start : start + 12 + int.from_bytes(content[start : start + 4])]
+        intact = zlib.crc32(chunk[4:-4]) == int.from_bytes(chunk[-4:])
+        if kind in _NEEDED_CHUNKS and not intact:
+            return []
+        if kind in _NEEDED_CHUNKS + _USEFUL_CHUNKS and intact:
+            kept.append(chunk)
+        start += len(chunk)
+    return [b"".join([*kept, _PNG_END])]
+
+
+def _jpeg(content: bytes) -> list[bytes]:
+    """Ended after its last scan, where some phones write a trailer or nothing.
+
+    libjpeg makes up whatever a scan lacks. So one version goes on with zeros and one with noise,
+    which changes the pixels only if the file is cut short.
+    """
+    position, scan, progressive = 2, b"", False
+    while found := _MARKER.search(content, position):
+        kind = found[0][1]
+        if scan and not (progressive and kind in _BETWEEN_SCANS):
+            break
+        position = found.end() + int.from_bytes(content[found.end() : found.end() + 2])
+        progressive |= kind == _PROGRESSIVE
+        if kind == _SCAN:
+            scan = content[found.start() : position]
+    # A scan's header ends with its last coefficient and with the bits that later scans will add.
+    if not scan or (progressive and (scan[-2] != 63 or scan[-1] & 0xF)):
+        return []
+    pixels = content[: found.start()] if found else content.rstrip(b"\xff")
+    restarts = b"".join(bytes([0xFF, 0xD0 + number]) + _NOISE for number in range(8))
+    return [pixels + filler + _JPEG_END for filler in (bytes(32), _NOISE + restarts)]
