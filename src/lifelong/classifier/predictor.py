@@ -88,7 +88,7 @@ class Predictor(ABC):
         if report is not None:
             from lifelong.classifier.page import write_page  # Jinja2 is slow to import
 
-            write_page(Path(report), scores, predictions, given)
+            write_page(Path(report), scores, given, [(p.label, p.confidence) for p in predictions])
         return scores
 
 

@@ -74,9 +74,11 @@ def _update(update: dict[str, Any]) -> str:
         parts.append(f"classes {some_of(update['classes'])}")
     if check := update["check"]:
         parts.append(
-            f"checked on {check['images']:,} images: {check['accuracy_after']:.1%} right,"
-            f" {check['classes_worse']} classes worse by up to {check['worst_drop']:.1f} points,"
-            f" {check['classes_unchecked']} unchecked"
+            f"{check['accuracy_after']:.1%} right on {check['images']:,} check images, with"
+            f" {check['classes_checked']} old classes checked, {check['classes_unchecked']}"
+            f" unchecked and {check['classes_worse']} worse"
+            + f" by up to {check['worst_drop']:.1f} points"
+            * bool(check["classes_worse"])
         )
     return "; ".join(parts)
 
