@@ -1,8 +1,10 @@
 """Networks as plain data."""
 
-from typing import Literal, Self
+import math
+import re
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, field_validator, model_validator
 
 from lifelong.data.preparation import Interpolation, Preparation
 from lifelong.errors import InputError
@@ -10,6 +12,26 @@ from lifelong.settings import Count, Positive, Settings
 
 # dense: our stack of linear layers. stack: ours, with convs. other: timm's or a user's module.
 Family = Literal["dense", "stack", "other"]
+MAX_SIDE = 1024
+MAX_VALUES = 4 * MAX_SIDE**2  # of one input
+Side = Annotated[int, Field(ge=1, le=MAX_SIDE)]
+ResizedSide = Annotated[int, Field(ge=1, le=4 * MAX_SIDE)]
+
+# The arguments of timm's models that a file may set, each with its largest value. Others can
+# name a path or a URL.
+TIMM_ARGUMENTS = {
+    **dict.fromkeys(("depth", "depths", "layers", "in_chans", "reg_tokens", "num_heads"), 100),
+    **dict.fromkeys(("img_size", "patch_size", "window_size", "output_stride"), MAX_SIDE),
+    **dict.fromkeys(("kernel_sizes", "cardinality", "base_width", "stem_width"), MAX_SIDE),
+    **dict.fromkeys(("embed_dim", "dims", "channels", "head_hidden_size", "num_features"), 16384),
+    **dict.fromkeys(("mlp_ratio", "channel_multiplier", "depth_multiplier"), 16),
+    **dict.fromkeys(("init_values", "ls_init_value", "bn_eps", "bn_momentum", "norm_eps"), 1),
+    **dict.fromkeys(("act_layer", "norm_layer", "global_pool", "stem_type", "pad_type"), 0),
+    **dict.fromkeys(("pos_embed", "class_token", "no_embed_class", "pool_include_prefix"), 1),
+    **dict.fromkeys(("qkv_bias", "proj_bias", "qk_norm", "pre_norm", "final_norm", "fc_norm"), 1),
+    **dict.fromkeys(("dynamic_img_size", "dynamic_img_pad", "strict_img_size", "avg_down"), 1),
+    **dict.fromkeys(("aux_logits", "conv_mlp", "conv_bias", "use_grn", "head_norm_first"), 1),
+}
 
 
 class Layer(Settings):
@@ -44,17 +66,50 @@ class Spec(Settings):
 
     kind: Literal["stack", "timm", "module"]
     name: str
-    shape: tuple[Count, ...]  # of one input
-    size: Count | None = None  # the side that inputs are resized to
+    shape: Annotated[tuple[Count, ...], Field(min_length=1)]  # of one input
+    size: Side | None = None  # the side that inputs are resized to
     mean: tuple[float, ...] = ()  # inputs become (x − mean) / std, by channel
-    std: tuple[float, ...] = ()
+    std: tuple[Positive, ...] = ()
     pretrained: bool = False
-    resize: Count | tuple[Count, Count] | None = None
+    resize: ResizedSide | tuple[ResizedSide, ResizedSide] | None = None
     interpolation: Interpolation = "bicubic"
+    arguments: dict[str, Any] = {}  # timm's `model_args`
+    # The features are the inputs of timm's classifier layers, side by side, and not its own.
+    head_inputs: bool = False
+
+    @field_validator("arguments")
+    @classmethod
+    def _only_sizes_and_words(cls, arguments: dict[str, Any]) -> dict[str, Any]:
+        for name, given in arguments.items():
+            if name not in TIMM_ARGUMENTS:
+                raise ValueError(f"a file may not set timm's argument {name!r}")
+            values = given if isinstance(given, list | tuple) else [given]
+            if len(values) > 8 or not all(_plain(own, TIMM_ARGUMENTS[name]) for own in values):
+                raise ValueError(f"timm's argument {name!r} is out of range")
+        return arguments
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        channels = self.shape[0]
+        if len(self.shape) == 3 and max(self.shape[1:]) > MAX_SIDE:
+            raise ValueError(f"images may have up to {MAX_SIDE} pixels a side")
+        if max(math.prod(self.shape), channels * (self.size or 1) ** 2) > MAX_VALUES:
+            raise ValueError(f"an input may have up to {MAX_VALUES:,} values")
+        # Three means make three channels of a grey image.
+        counts = (0, 1, 3 if channels == 1 else channels)
+        if len(self.mean) != len(self.std) or len(self.mean) not in counts:
+            raise ValueError(f"`mean` and `std` need a value each for {channels} channels")
+        return self
 
     @property
     def preparation(self) -> Preparation:
         return Preparation(self.shape, self.resize, self.interpolation)
+
+
+def _plain(value: Any, largest: int) -> bool:
+    if isinstance(value, str):
+        return bool(re.fullmatch(r"\w{0,32}", value))
+    return value is None or isinstance(value, int | float) and 0 <= value <= largest
 
 
 class Blueprint(Settings):
@@ -62,7 +117,7 @@ class Blueprint(Settings):
 
     backbone: str | None = None  # what `--backbone` takes, in place of a stack's layers
     architecture: str | None = None  # the timm model that a weights file belongs to
-    size: Count | None = None  # the side that the backbone sees; None: timm's own, else the data's
+    size: Side | None = None  # the side that the backbone sees; None: timm's own, else the data's
     convs: tuple[Count, ...] = ()
     kernel: Count = 5
     pools: tuple[Count, ...] = ()  # the conv layers, from 1, that a 2×2 max pool follows

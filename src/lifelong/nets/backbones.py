@@ -1,29 +1,29 @@
 """A new model on any backbone: our stacks, timm's networks, or a user's own module."""
 
-import re
 from collections.abc import Sequence
-from pathlib import Path
+from statistics import fmean
+from typing import Any
 
-from torch import Tensor, nn
+from torch import nn
 
-from lifelong.data.preparation import Interpolation
 from lifelong.errors import InputError
-from lifelong.nets import timm_models
+from lifelong.nets import timm_models, weights_files
+from lifelong.nets.adoption import adopted
 from lifelong.nets.architecture import Blueprint, Spec
 from lifelong.nets.model import Model, fresh_model
-from lifelong.nets.modules import Headless, from_factory
+from lifelong.nets.modules import Headless, from_factory, is_factory
 from lifelong.nets.network import seeded
+from lifelong.nets.timm_files import TimmFile
+from lifelong.settings import parse
 
-WEIGHT_FILES = (".safetensors", ".pth", ".pt", ".bin", ".ckpt", ".tar")
-
-
-def is_factory(name: str) -> bool:
-    """Is it an import path, as in `package.module:function`?"""
-    return bool(re.fullmatch(r"[\w.]+:\w+", name))
+__all__ = ["adopted", "create", "dropped_head", "is_factory", "is_file", "on_module"]
 
 
 def is_file(name: str) -> bool:
-    return name.lower().endswith(WEIGHT_FILES) or "/" in name.removeprefix("timm/")
+    """Or a folder or a repository of the hub that holds one."""
+    if weights_files.SOURCE.fullmatch(name):
+        return True
+    return name.lower().endswith(weights_files.SUFFIXES) or "/" in name.removeprefix("timm/")
 
 
 def create(
@@ -39,9 +39,7 @@ def create(
         raise InputError(f"an architecture goes with a weights file, and {name} is not one")
     if network.family == "other" and not is_factory(name):
         with seeded(seed):
-            model = _on_timm(
-                network, Path(name).expanduser() if is_file(name) else None, shape, native
-            )
+            model = _on_timm(network, name, shape, native)
     elif shape is None:
         raise InputError(f"{name} needs the size of its inputs; give --size")
     elif stack := network.stack:
@@ -49,42 +47,10 @@ def create(
     else:
         with seeded(seed):
             module = from_factory(name)
-        given = network.model_dump(include={"size", "mean", "std"})
-        spec = Spec(kind="module", name=name, shape=shape, **given)
+        spec = _spec(network, kind="module", name=name, shape=shape)
         model = on_module(module, spec.but(pretrained=bool(network.pretrained)))
     model.add_task(classes)
     return model
-
-
-def adopted(
-    weights: Path,
-    *,
-    architecture: str | None = None,
-    shape: Sequence[int] | None = None,
-    resize: int | tuple[int, int] | None = None,
-    interpolation: Interpolation | None = None,
-    mean: Sequence[float] | None = None,
-    std: Sequence[float] | None = None,
-) -> tuple[Model, Tensor, Tensor]:
-    """A trained classifier as a model with no classes, and the weight and bias of its head."""
-    import timm
-
-    name, overrides = timm_models.identify(weights, architecture)
-    known = timm_models.configuration(name, overrides)
-    shape = tuple(shape or known["input_size"])
-    spec = Spec(
-        kind="timm",
-        name=name,
-        shape=shape,
-        mean=mean or known["mean"],
-        std=std or known["std"],
-        pretrained=True,
-        resize=resize or int(shape[-1] / known["crop_pct"]),
-        interpolation=interpolation or known["interpolation"],
-    )
-    model = Model(spec, timm_models.from_file(weights, spec))
-    stored, head = timm.models.load_state_dict(str(weights)), known["classifier"]
-    return model.eval(), stored[f"{head}.weight"], stored[f"{head}.bias"]
 
 
 def dropped_head(model: Model) -> int:
@@ -101,8 +67,7 @@ def _on_stack(
 ) -> Model:
     if len(network.mean) not in (0, 1, shape[0]):
         raise InputError(f"network.mean needs one value for each of {shape[0]} channels")
-    given = network.model_dump(include={"size", "mean", "std"})
-    spec = Spec(kind="stack", name=name, shape=shape, **given)
+    spec = _spec(network, kind="stack", name=name, shape=shape)
     seen = (shape[0], network.size, network.size) if network.size else shape
     model = fresh_model(spec, network.layers_for(seen), classes, seed)
     if isinstance(network.pretrained, str):
@@ -110,15 +75,25 @@ def _on_stack(
     return model
 
 
-def _on_timm(
-    network: Blueprint, file: Path | None, shape: tuple[int, ...] | None, native: bool
-) -> Model:
-    name, overrides = str(network.backbone).removeprefix("timm/"), None
-    if file:
-        name, overrides = timm_models.identify(file, network.architecture)
-    known = timm_models.configuration(name, overrides)
-    shape, size = shape or known["input_size"], known["input_size"][-1] if native else network.size
-    spec = Spec(
+def _on_timm(network: Blueprint, name: str, shape: tuple[int, ...] | None, native: bool) -> Model:
+    file, arguments = None, {}
+    if is_file(name):
+        if is_factory(network.architecture or ""):
+            raise InputError(f"{network.architecture} with a weights file is for `adopt`")
+        sides = None if native else (network.size,) * 2 if network.size else shape and shape[1:]
+        file = TimmFile.open(weights_files.locate(name), network.architecture, sides)
+        name, arguments = file.spec.name, file.spec.arguments
+        known = file.known | {"input_size": file.spec.shape}
+    else:
+        known = timm_models.configuration(name := name.removeprefix("timm/"))
+    channels, *_, side = known["input_size"]
+    shape, size = shape or known["input_size"], side if native else network.size
+    if channels != 3:
+        shape = shape if native or network.size else (channels, *shape[1:])
+        if len(known["mean"]) not in (1, channels):  # timm's own are for three
+            known |= {key: [fmean(known[key])] for key in ("mean", "std")}
+    spec = _spec(
+        network,
         kind="timm",
         name=name,
         shape=shape,
@@ -126,7 +101,12 @@ def _on_timm(
         mean=network.mean or known["mean"],
         std=network.std or known["std"],
         pretrained=network.pretrained is not False,
+        arguments=arguments,
     )
     if file:
-        return Model(spec, timm_models.from_file(file, spec))
+        return Model(spec, file.backbone(spec))
     return Model(spec, timm_models.download(spec) if spec.pretrained else timm_models.build(spec))
+
+
+def _spec(network: Blueprint, **values: Any) -> Spec:
+    return parse(Spec, network.model_dump(include={"size", "mean", "std"}) | values, "network")
