@@ -77,10 +77,10 @@ class Headless(nn.Module):
         if self.place is None:
             return _outputs(self.module(inputs))[0].flatten(1)
         seen: list[Tensor] = []
-        head = self.module.get_submodule(self.place)
+        head: Any = self.module.get_submodule(self.place)
         with head.register_forward_pre_hook(lambda _, arguments: seen.append(arguments[0])):
             self.module(inputs)
-        return _pooled(seen[-1]).reshape(inputs.shape[0], -1)  # `squeeze` drops a batch of one
+        return _pooled(seen[-1]).reshape(-1, head.in_features)  # `squeeze` drops a batch of one
 
 
 def _under_own_names(net: nn.Module, weights: dict[str, Tensor], prefix: str, *_: Any) -> None:
