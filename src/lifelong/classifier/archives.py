@@ -34,25 +34,12 @@ def is_archive(path: Path) -> bool:
 
 def opened(path: Path) -> Member:
     """The archive as a folder. It stays open for as long as any member is in use."""
-    root = Member(str(path), children={})
     with parsing(path), ExitStack() as on_failure:
         archive = _Archive(path)
         on_failure.callback(archive.files.close)
-        for name, size, content in archive.listing():
-            _add(root, name, size, content)
+        root = archive.tree()
         on_failure.pop_all()
     return root
-
-
-def _add(root: Member, name: str, size: int, content: Callable[[], bytes]) -> None:
-    parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".")]
-    if ".." in parts or not 0 < len(parts) <= MAX_DEPTH or len(name) > MAX_NAME:
-        raise InputError(f"{root} has a member whose name is unsafe or too long: {name[:80]!r}")
-    folder: Any = root
-    for part in parts[:-1]:
-        folder = folder.children.setdefault(part, Member(f"{folder}/{part}", children={}))
-    location = f"{folder}/{parts[-1]}"
-    folder.children[parts[-1]] = Member(location, partial(_named, location, content), size)
 
 
 def _named(location: str, content: Callable[[], bytes]) -> bytes:
@@ -89,13 +76,36 @@ class _Archive:
         self.file = self.files.enter_context(_ShortReads(io.FileIO(path)))
         self.count, self.room = 0, FREE_BYTES + MAX_GROWTH * path.stat().st_size
 
-    def listing(self) -> Listing:
-        return self._zip() if self.path.suffix.lower() == ".zip" else self._tar()
+    def tree(self) -> Member:
+        root = Member(str(self.path), children={})
+        is_zip = self.path.suffix.lower() == ".zip"
+        for name, size, content in self._zip() if is_zip else self._tar():
+            parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".")]
+            if ".." in parts or not 0 < len(parts) <= MAX_DEPTH or len(name) > MAX_NAME:
+                raise InputError(f"{root} holds {name[:80]!r}, a name that is unsafe or too long")
+            folder: Any = root
+            for part in parts[:-1]:
+                if part not in folder.children or not folder.children[part].is_dir():
+                    self._add(folder, Member(f"{folder}/{part}", children={}))
+                folder = folder.children[part]
+            location = f"{folder}/{parts[-1]}"
+            self._add(folder, Member(location, partial(_named, location, content), size))
+        return root
+
+    def _add(self, folder: Any, member: Member) -> None:
+        """Of two files with one name the later counts, as when they are unpacked."""
+        if member.is_dir():
+            self._admit(member.name, 0)
+        if (twin := folder.children.get(member.name)) and twin.is_dir() != member.is_dir():
+            raise InputError(f"{member} is both a file and a folder")
+        folder.children[member.name] = member
 
     def _admit(self, name: str, size: int, overhead: int = 0) -> None:
         self.count, self.room = self.count + 1, self.room - size - overhead
         if self.count > MAX_MEMBERS:
-            raise InputError(f"{self.path} is over the limit of {MAX_MEMBERS:,} files; split it up")
+            raise InputError(
+                f"{self.path} is over the limit of {MAX_MEMBERS:,} entries; split it up"
+            )
         if not 0 <= size <= MAX_MEMBER_BYTES:
             raise InputError(f"{self.path} holds {name[:80]!r}, which is over the limit of 256 MB")
         if self.room < 0:

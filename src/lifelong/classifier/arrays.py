@@ -17,12 +17,12 @@ _CHANNELS = (1, 3, 4)
 
 
 def is_array(value: Any) -> bool:
-    return isinstance(value, np.ndarray) or hasattr(value, "detach")
+    return isinstance(value, np.ndarray) or _is_tensor(value)
 
 
 def as_array(value: Any) -> np.ndarray:
     """A tensor on the CPU shares its memory with the result."""
-    if hasattr(value, "detach"):
+    if _is_tensor(value):
         value = (value.float() if value.is_floating_point() else value).numpy(force=True)
     if value.dtype.kind not in "biuf":
         raise InputError(f"inputs must be real numbers, not {value.dtype}")
@@ -53,7 +53,7 @@ def shaped(array: np.ndarray, how: Preparation, name: object) -> np.ndarray:
 
 def check_batch(batch: np.ndarray, how: Preparation) -> None:
     """Refuses a batch that does not fit, and one input that would pass for a batch."""
-    one_input = batch.shape == how.shape or (batch.ndim, len(batch), how.shape[0]) == (3, 3, 3)
+    one_input = (batch.ndim, len(batch), how.shape[0]) == (3, 3, 3)  # or three grey images?
     try:
         if not one_input:
             shaped(batch[0], how, "")
@@ -99,6 +99,10 @@ def viewable(array: np.ndarray) -> Image.Image | None:
         low, high = min(pixels.min(), 0), max(pixels.max(), 1)
         pixels = ((pixels - low) / (high - low) * 255).round().astype(np.uint8)
     return picture(pixels, "an input")
+
+
+def _is_tensor(value: Any) -> bool:
+    return hasattr(value, "is_floating_point")
 
 
 def _channels_last(array: np.ndarray) -> np.ndarray | None:

@@ -1,7 +1,8 @@
 """Inputs and labels that a program holds: single ones, collections, and torch's data sets."""
 
+import math
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from threading import Lock
@@ -87,6 +88,7 @@ def rows_of(data_set: Any, skipped: Skipped) -> Iterator[tuple[Item | Deferred, 
             meter.update(1)
             with skipping(f"input {row}", skipped):
                 item, label = _fetch(data_set, row)
+                label = _named(label, _classes(data_set, row))
                 room -= _size(item)
                 if room < 0 and _size(item):
                     yield Deferred(partial(_fetch_again, data_set, row), is_float(item)), label
@@ -99,11 +101,18 @@ def _fetch(data_set: Any, row: int) -> tuple[Item, Any]:
         found = data_set[row]
     value, label = (*found, None)[:2] if isinstance(found, tuple | list) else (found, None)
     item = single(value, f"input {row}")
-    if label is not None and (classes := _classes(data_set, row)):
-        number = label.item() if is_batch(label) and not label.ndim else label
-        if isinstance(number, int | np.integer) and 0 <= number < len(classes):
-            label = classes[number]
+    if isinstance(item, Image.Image):
+        item.load()  # or each would keep its file open
     return item, label
+
+
+def _named(label: Any, classes: Sequence[Any]) -> Any:
+    number = label.item() if hasattr(label, "item") and math.prod(label.shape) == 1 else label
+    if not (isinstance(number, int) and len(classes) and isinstance(classes[0], str)):
+        return label
+    if not 0 <= number < len(classes):
+        raise InputError(f"the label {number} is not among the data set's {len(classes)} classes")
+    return classes[number]
 
 
 def _fetch_again(data_set: Any, row: int) -> Item:
@@ -111,7 +120,7 @@ def _fetch_again(data_set: Any, row: int) -> Item:
         return _fetch(data_set, row)[0]
 
 
-def _classes(data_set: Any, row: int) -> list[Any]:
+def _classes(data_set: Any, row: int) -> Sequence[Any]:
     """The names that the row's label counts through, also inside a Subset or a ConcatDataset."""
     if hasattr(data_set, "indices") and hasattr(data_set, "dataset"):
         return _classes(data_set.dataset, data_set.indices[row])
@@ -122,8 +131,8 @@ def _classes(data_set: Any, row: int) -> list[Any]:
             row -= len(part)
     if getattr(data_set, "target_transform", None):  # the labels are no longer those places
         return []
-    classes = getattr(data_set, "classes", None)
-    return list(classes) if isinstance(classes, list | tuple | np.ndarray) else []
+    classes: Any = getattr(data_set, "classes", None)
+    return classes if isinstance(classes, list | tuple) else []
 
 
 def _size(item: Item) -> int:

@@ -30,6 +30,7 @@ _LABEL_HEADS = (
 _PATH_HEAD = r"(image|img|photo|picture)?(file)?(path|name)?s?"
 
 Row = tuple[int, list[str]]  # a line's number and its cells
+Fit = tuple[int, ...]  # how well a layout explains the rows; more is better
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def labelled_files(
                 f"{where}: there are more cells than columns; quote a label that holds"
                 f" {layout.delimiter!r}"
             )
-        if not name:
+        if not name or (_is_no_answer(name, layout.header) and name not in known):
             if skipped is None:
                 raise InputError(f"{where}: {file} has no label")
             skipped[str(file)] = "has no label"
@@ -101,6 +102,11 @@ def listed_classes(path: Path) -> list[str]:
             raise InputError(f"{path} must have one class name a line, alone or with its number")
         names = [cells[0] for cells in rows]
     return [composed(name) for name in names]
+
+
+def _is_no_answer(label: str, header: list[str]) -> bool:
+    """What `predict` says of a stranger is not a class to learn."""
+    return "confidence" in header and label.strip("()") == "unknown"
 
 
 def _is_class_head(cell: str) -> bool:
@@ -182,7 +188,8 @@ def _rows(path: Path, text: str, delimiter: str) -> Iterator[Row]:
 
 def _layout(path: Path, text: str) -> _Layout:
     """The delimiter and the column that give the most image files."""
-    layouts, faults = [], []
+    layouts: list[tuple[Fit, _Layout]] = []
+    faults = []
     for delimiter in _stated_delimiter(text) or _DELIMITERS:
         rows: list[Row] = []
         try:
@@ -196,7 +203,7 @@ def _layout(path: Path, text: str) -> _Layout:
     return max(layouts, key=lambda scored: scored[0])[1]
 
 
-def _candidates(rows: list[Row], delimiter: str, base: Path) -> Iterator[tuple[tuple, _Layout]]:
+def _candidates(rows: list[Row], delimiter: str, base: Path) -> Iterator[tuple[Fit, _Layout]]:
     for column in range(min(64, max((len(cells) for _, cells in rows), default=0))):
         cells = [_cell(cells, column) for _, cells in rows]
         exist = [bool(cell) and _find(base, cell) is not None for cell in cells]
@@ -208,7 +215,7 @@ def _candidates(rows: list[Row], delimiter: str, base: Path) -> Iterator[tuple[t
         header = (named or [[]])[-1]
         headed = bool(re.fullmatch(_PATH_HEAD, spelling_key(_cell(header, column)) or "-"))
         sample = [cells for _, cells in rows[first:]]
-        score = sum(exist), sum(like), headed, sum(len(cells) > 1 for cells in sample) > 0
+        score = sum(exist), sum(like), headed, any(cells[1:] for cells in sample)
         yield score, _Layout(delimiter, rows[first][0], header, column, base, sample)
 
 
@@ -239,9 +246,11 @@ def _files(
         cell = _cell(cells, layout.path)
         if cell and (file := _find(layout.base, cell)):
             yield from ((line, image, cells) for image in list_images(file, skipped))
+        elif skipped is None:
+            cause = f"there is no file {str(layout.base / cell)[:200]!r}" if cell else "no path"
+            raise InputError(f"{path}, line {line}: {cause}")
         else:
-            with skipping(where := f"{path}, line {line}:", skipped):
-                raise InputError(f"{where} there is no file {str(layout.base / cell)[:200]!r}")
+            skipped[str(layout.base / cell) if cell else f"{path}, line {line}"] = "is no file"
 
 
 def _cell(cells: list[str], column: int) -> str:
@@ -258,5 +267,7 @@ def _find(base: Path, cell: str) -> Path | None:
     """The sheet may come from a system with other slashes, or another way to store é."""
     slashed = cell.replace("\\", "/")
     forms = (unicodedata.normalize(form, slashed) for form in ("NFC", "NFD"))
-    files = (base / name for name in dict.fromkeys((cell, slashed, *forms)))
+    # `predict` prints a name's bytes that are not UTF-8 as escapes.
+    raw = re.sub(r"\\x([89a-f][0-9a-f])", lambda found: chr(0xDC00 + int(found[1], 16)), cell)
+    files = (base / name for name in dict.fromkeys((cell, slashed, *forms, raw)))
     return next((file for file in files if os.path.isfile(file)), None)  # noqa: PTH113

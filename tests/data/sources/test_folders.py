@@ -49,9 +49,11 @@ def test_a_broken_link_is_not_skipped(tmp_path, name):
         (["a.png"], "photos has no classes"),
         (["cat/a.png", "dog/.DS_Store"], "dog holds no images"),
         (["cat/a.png", "b.png"], "b.png lies beside the class folders"),
-        (["cat/a.png", "cat/IMG_1.HEIC"], "IMG_1.HEIC is HEIC"),
+        (["cat/a.png", "cat/b.tga"], "b.tga is TGA"),
+        (["cat/a.png", ".NET/b.png"], "NET is hidden but holds images"),
+        (["train/a.png", "test/a.png"], "train is a split"),
         (["cat/a.png", "cat/b.nef"], "b.nef is NEF"),
-        (["train/cat/a.png", "test/cat/a.png"], "test holds class folders itself"),
+        (["train/cat/a.png", "test/cat/a.png"], "train holds class folders itself"),
     ],
 )
 def test_a_bad_folder_is_named_with_its_cause(tmp_path, names, message):
@@ -78,3 +80,49 @@ def test_tasks_do_not_depend_on_file_names(tmp_path):
         names = [one.plan["names"][label] for label in ours.labels]
         shades |= zip(ours.images[:, 0, 0, 0].tolist(), names, strict=True)
     assert shades == {0: "cat", 1: "cat", 2: "cat", 3: "dog"}
+
+
+def grid(outer, inner):
+    return [f"{a}/{b}/1.png" for a in outer.split(",") for b in inner.split(",")]
+
+
+@pytest.mark.parametrize(
+    ("names", "known", "advised"),
+    [
+        (grid("testing,training", "0,1"), [], "training"),
+        (grid("test_cropped,train_cropped", "cat,dog"), [], "train_cropped"),
+        (grid("january,february", "cat,dog"), [], "february"),
+        (grid("north,south", "cat,dog"), [], "north"),
+        (grid("photos", "cat,dog"), [], "photos"),
+        (grid("2024-01", "cat") + grid("2024-02", "dog"), [], "2024-01"),
+        (grid("north", "Cat") + grid("south", "eel"), ["cat"], "north"),
+        (grid("north/train,south/train", "cat,dog"), [], "north"),
+        (grid("extra", "cat") + ["cat/1.png", "dog/1.png"], [], "extra"),
+        (grid("train", "cat,dog") + ["test/1.png"], [], "train"),
+    ],
+)
+def test_a_parent_of_class_folders_is_refused(tmp_path, names, known, advised):
+    write(tmp_path, *names)
+    with pytest.raises(InputError, match=f"/{advised} holds class folders itself"):
+        list_classes(tmp_path, known)
+
+
+@pytest.mark.parametrize(
+    ("names", "known"),
+    [
+        (grid("cat,dog", "2023,2024"), []),
+        (grid("cat", "2023-05-01,june 2024,batch_2,images"), []),
+        (grid("cat,dog", "train,test"), []),
+        (grid("cat,dog", "indoor,outdoor"), ["cat", "dog"]),
+        (grid("cat", "manx,siamese") + grid("dog", "beagle,pug"), []),
+        (grid("cat", "cat") + grid("dog", "dog"), []),
+        (grid("test tube", "a,b") + ["flask/1.png", "beaker/1.png"], []),
+        ([".22 LR/1.png", ".308/.308 a.png", "9 mm/1.ico"], []),
+        ([".NET/1.png"], [".NET"]),
+    ],
+)
+def test_honest_classes_are_kept(tmp_path, names, known):
+    write(tmp_path, *names, ".ipynb_checkpoints/1.png", ".git/1.png")
+    classes = list_classes(tmp_path, known)
+    assert set(classes) == {name.split("/")[0] for name in names}
+    assert sum(map(len, classes.values())) == len(names)

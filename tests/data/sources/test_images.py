@@ -1,12 +1,16 @@
 import io
 import struct
+import warnings
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageCms, ImageOps, PngImagePlugin
+from torchvision import transforms
 
-from lifelong.data.sources.images import read_image, read_images
+from lifelong.data.preparation import Preparation
+from lifelong.data.sources.images import decoded, draft_side, fitted, read_image, read_images
 from lifelong.errors import InputError
 
 RGB = np.random.default_rng(0).integers(0, 256, (12, 16, 3), np.uint8)
@@ -19,13 +23,15 @@ def saved(path, image, shape=SHAPE, **options):
     return read_image(path, shape).transpose(1, 2, 0)
 
 
-def encoded(kind):
+def encoded(kind, **options):
     buffer = io.BytesIO()
-    Image.fromarray(np.tile(RGB, (8, 8, 1))).save(buffer, kind)
+    Image.fromarray(np.tile(RGB, (8, 8, 1))).save(buffer, kind, **options)
     return buffer.getvalue()
 
 
-@pytest.mark.parametrize("name", ["a.PNG", "a.webp", "a.bmp", "a.tif", "a.ppm", "a.jp2"])
+@pytest.mark.parametrize(
+    "name", ["a.PNG", "a.webp", "a.bmp", "a.tif", "a.ppm", "a.jp2", "a.pcx", "a.qoi"]
+)
 def test_lossless_formats_give_the_same_pixels(tmp_path, name):
     assert np.array_equal(saved(tmp_path / name, Image.fromarray(RGB), lossless=True), RGB)
 
@@ -119,7 +125,7 @@ def png_claiming(side):
 BAD = {
     "empty": (b"", "corrupt or not an image"),
     "page": (b"<html>", "corrupt or not an image"),
-    "heic": (b"\0\0\0\x18ftypheic" + bytes(40), "HEIC"),
+    "heic": (b"\0\0\0\x18ftypheic" + bytes(40), "corrupt"),
     "flipped": (encoded("PNG")[:-30] + b"??" + encoded("PNG")[-28:], "corrupt"),
     "large": (png_claiming(11_000), "120 megapixels"),
     "huge": (png_claiming(100_000), "120 megapixels"),
@@ -139,3 +145,80 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, case):
 def test_values_with_no_known_white_are_refused(tmp_path):
     with pytest.raises(InputError, match="outside 0 to 1"):
         saved(tmp_path / "a.tif", Image.fromarray(GREY.astype(np.float32)))
+
+
+def pixels_of(tmp_path, content):
+    (tmp_path / "image").write_bytes(content)
+    return read_image(tmp_path / "image", (3, 96, 128))
+
+
+@pytest.mark.parametrize("profile", ["sRGB", "LAB", None])
+def test_cmyk_ignores_a_profile_that_is_not_of_inks(tmp_path, profile):
+    icc = ImageCms.ImageCmsProfile(ImageCms.createProfile(profile)).tobytes() if profile else b"?"
+    image = Image.new("RGB", (16, 16), (200, 40, 90)).convert("CMYK")
+    assert np.allclose(saved(tmp_path / "a.jpg", image, icc_profile=icc), (200, 40, 90), atol=3)
+
+
+JPEGS = [{}, {"progressive": True}, {"restart_marker_rows": 1}, {"optimize": True}]
+
+
+@pytest.mark.parametrize("options", JPEGS)
+@pytest.mark.parametrize("ending", [b"", bytes(5), b"video\xff\x8a" * 20_000], ids=len)
+def test_a_jpeg_with_all_its_pixels_needs_no_end_marker(tmp_path, options, ending):
+    content = encoded("JPEG", **options)
+    assert np.array_equal(pixels_of(tmp_path, content[:-2] + ending), pixels_of(tmp_path, content))
+
+
+@pytest.mark.parametrize("options", JPEGS)
+def test_a_jpeg_that_lacks_pixels_is_never_mended(tmp_path, options):
+    content = encoded("JPEG", **options)
+    markers = [at for at in range(len(content) - 2) if content[at] == 255 and content[at + 1]]
+    for end in [*markers, *range(1, len(content) - 40, 211)]:
+        with pytest.raises(InputError, match="corrupt"):
+            pixels_of(tmp_path, content[:end])
+
+
+def test_a_png_is_read_whatever_ails_its_metadata(tmp_path):
+    note, vast = PngImagePlugin.PngInfo(), PngImagePlugin.PngInfo()
+    note.add_text("Comment", "abcd")
+    vast.add_text("XMP", " " * 2**21, zip=True)
+    clean = pixels_of(tmp_path, encoded("PNG"))
+    edited = encoded("PNG", pnginfo=note).replace(b"abcd", b"dcba")
+    for content in (edited, encoded("PNG", pnginfo=vast), encoded("PNG")[:-12]):
+        assert np.array_equal(pixels_of(tmp_path, content), clean)
+
+
+def test_heic_is_upright_and_registers_nothing_with_pillow():
+    """Red beside blue, stored with a quarter turn."""
+    pixels = np.asarray(decoded(Path(__file__).with_name("turned.heic")))
+    assert pixels.shape == (64, 32, 3)
+    assert np.allclose(pixels[[8, 56], 16], [(200, 30, 30), (30, 30, 200)], atol=12)
+    assert "HEIF" not in Image.OPEN
+
+
+def test_an_icon_is_an_image(tmp_path):
+    assert (saved(tmp_path / "a.ico", Image.new("RGB", (32, 32), (7, 8, 9))) == (7, 8, 9)).all()
+
+
+@pytest.mark.parametrize("interpolation", ["bicubic", "bilinear", "nearest", "lanczos"])
+@pytest.mark.parametrize("size", [(333, 250), (171, 402), (20, 20), (45, 11)])
+def test_resize_and_crop_are_torchvision_s(tmp_path, size, interpolation):
+    Image.fromarray(RGB).resize(size).save(path := tmp_path / "a.jpg")
+    mode = transforms.InterpolationMode(interpolation)
+    for resize, crop in [(20, (16, 16)), (21, (16, 24)), ((19, 30), (16, 25)), (13, (16, 20))]:
+        how = Preparation((3, *crop), resize, interpolation)
+        with Image.open(path) as image:
+            theirs = transforms.CenterCrop(crop)(transforms.Resize(resize, mode)(image))
+        ours = fitted(decoded(path, draft_side(how)), how, path)
+        assert np.array_equal(ours.transpose(1, 2, 0), theirs)
+
+
+def test_a_thin_image_cannot_be_resized_into_a_vast_one():
+    with pytest.raises(InputError, match="strip is too long and thin"):
+        fitted(Image.new("L", (50_000, 1)), Preparation((3, 224, 224), 256), "strip")
+
+
+def test_reading_leaves_the_warning_filters_alone(tmp_path):
+    before = list(warnings.filters)
+    pixels_of(tmp_path, encoded("PNG"))
+    assert warnings.filters == before

@@ -75,7 +75,8 @@ def draft_side(how: Preparation) -> int | None:
 
 def decoded(file: Entry, side: int | None = None, box: Box | None = None) -> Image.Image:
     """Upright, as 8-bit grey or RGB. A JPEG may shrink, but not below `side`."""
-    with _naming_errors(file), file.open("rb") as stream:
+    with _naming_errors(file), file.open("rb") as opened:
+        stream = opened if opened.seekable() else io.BytesIO(opened.read())
         try:
             image = _decode(stream, side, box)
         except (OSError, SyntaxError, ValueError):

@@ -7,7 +7,7 @@ PNG_START, JPEG_START = b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff"
 _PNG_END, _JPEG_END = b"\0\0\0\0IEND\xaeB`\x82", b"\xff\xd9"
 _NEEDED_CHUNKS, _USEFUL_CHUNKS = (b"IHDR", b"PLTE", b"IDAT"), (b"tRNS", b"eXIf")
 _MARKER = re.compile(rb"\xff[^\x00\xff\xd0-\xd7]")  # restart markers are part of a scan
-_SCAN, _PROGRESSIVE, _BETWEEN_SCANS = 0xDA, 0xC2, b"\xc4\xda\xdb\xdd"
+_SCAN, _PROGRESSIVE, _FRAMES = 0xDA, 0xC2, (0xC0, 0xC1, 0xC2)
 _NOISE = bytes(range(37, 255, 7))
 
 
@@ -38,17 +38,22 @@ def _jpeg(content: bytes) -> list[bytes]:
     libjpeg makes up whatever a scan lacks. So one version goes on with zeros and one with noise,
     which changes the pixels only if the file is cut short.
     """
-    position, scan, progressive = 2, b"", False
+    position, scanned, progressive = 2, False, False
+    unfinished: set[int] = set()  # the colour components whose last scan is yet to come
     while found := _MARKER.search(content, position):
-        kind = found[0][1]
-        if scan and not (progressive and kind in _BETWEEN_SCANS):
+        kind, start = found[0][1], found.end()
+        if scanned and not unfinished:
             break
-        position = found.end() + int.from_bytes(content[found.end() : found.end() + 2])
-        progressive |= kind == _PROGRESSIVE
-        if kind == _SCAN:
-            scan = content[found.start() : position]
-    # A scan's header ends with its last coefficient and with the bits that later scans will add.
-    if not scan or (progressive and (scan[-2] != 63 or scan[-1] & 0xF)):
+        position = start + int.from_bytes(content[start : start + 2])
+        header = content[start:position]
+        if kind in _FRAMES:
+            progressive, unfinished = kind == _PROGRESSIVE, set(header[8::3])
+        elif kind == _SCAN and len(header) >= 8:
+            # Its header ends with its last coefficient, and the bits that later scans will add.
+            scanned = True
+            if not progressive or (header[-2] == 63 and not header[-1] & 0xF):
+                unfinished -= set(header[3:-3:2])
+    if unfinished or not scanned:
         return []
     pixels = content[: found.start()] if found else content.rstrip(b"\xff")
     restarts = b"".join(bytes([0xFF, 0xD0 + number]) + _NOISE for number in range(8))
