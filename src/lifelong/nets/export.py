@@ -1,35 +1,59 @@
-"""A model as one ONNX file that explains itself."""
+"""A model as an ONNX file that explains itself."""
 
 import copy
-import json
+import hashlib
+import re
 import warnings
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
+import onnx_ir as ir
 import torch
+from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import nn
 
 from lifelong.errors import InputError
-from lifelong.files import replacing
+from lifelong.files import reading, replacing
 from lifelong.nets.architecture import Spec
+from lifelong.nets.onnx_file import INPUT, MAX_BYTES, OUTPUTS, Metadata, read_metadata
+from lifelong.nets.quantization import quantize
 
 OPSET = 20
-OUTPUTS = ["probabilities", "familiarity"]
+MAX_INLINE_BYTES = MAX_BYTES - 2**26  # of weights; the rest is room for the graph
+PAGE = 2**16  # an external tensor that starts at a multiple of it can be mapped on any system
 
 
 def export(
     net: nn.Module, spec: Spec, classes: list[str], path: Path, *, int8: bool = False
 ) -> None:
     """`net` returns a tuple: the probabilities, and perhaps each image's familiarity."""
-    shape = spec.shape
-    net = copy.deepcopy(net).cpu().eval()
+    model = _traced(copy.deepcopy(net).cpu().eval(), spec)
+    if int8:
+        quantize(model)
+    _anonymize(model)
+    metadata, outdated = Metadata(classes, spec.preparation), _external_data_of(path)
+    external = _make_external(model, path)
+    metadata = replace(metadata, external_data=external[0].name if external else None)
+    model.metadata_props.update(metadata.entries())
+    with replacing(path) as scratch:
+        scratch.write_bytes(ir.to_proto(model).SerializeToString(deterministic=True))
+        if external:  # it is in place before the graph that names it
+            _write_tensors(*external, like=path)
+    if outdated and outdated.name != metadata.external_data:
+        outdated.unlink(missing_ok=True)
+
+
+def _traced(net: nn.Module, spec: Spec) -> ir.Model:
+    example = torch.zeros(2, *spec.shape)
     with torch.no_grad():
-        outputs = OUTPUTS[: len(net(torch.zeros(2, *shape)))]
+        outputs = OUTPUTS[: len(net(example))]
     try:
         with warnings.catch_warnings(action="ignore"):  # about the exporter's own internals
             program = torch.onnx.export(
                 net,
-                (torch.zeros(2, *shape),),
-                input_names=["images"],
+                (example,),
+                input_names=[INPUT],
                 output_names=outputs,
                 opset_version=OPSET,
                 dynamic_shapes=({0: torch.export.Dim("batch")},),
@@ -37,23 +61,61 @@ def export(
                 verbose=False,
             )
     except torch.onnx.OnnxExporterError as error:
-        raise InputError(f"torch cannot export {spec.name} to ONNX") from error
+        cause = str(error.__cause__ or error).strip().partition("\n")[0][:200]
+        raise InputError(f"torch cannot export {spec.name} to ONNX ({cause})") from error
     assert program is not None
-    proto = program.model_proto
-    for part in (proto.graph, *proto.graph.node):
-        del part.metadata_props[:]  # stack traces, with the paths of this machine
-    preprocessing = {
-        "shape": shape,
-        "dtype": "float32",
-        "scale": 1 / 255,
-        "color": {1: "L", 3: "RGB"}.get(shape[0]) if len(shape) == 3 else None,
-        "jpeg_draft": [2 * max(shape[-2:])] * 2,  # what `read_images` gives Pillow's Image.draft
-        "resize": "the whole image, stretched, with Pillow's bicubic filter",
-        "orientation": "upright, by the EXIF tag",
-        "background": "white",
-        "normalization": "inside the graph",
-    }
-    for key, value in (("classes", classes), ("preprocessing", preprocessing)):
-        proto.metadata_props.add(key=key, value=json.dumps(value, ensure_ascii=False))
-    with replacing(path) as scratch:
-        scratch.write_bytes(proto.SerializeToString())
+    # For a module that fixes the batch's size, the exporter gives up the dynamic one unasked.
+    if (shape := program.model.graph.inputs[0].shape) is None or shape.is_static(0):
+        raise InputError(
+            f"{spec.name} exports for one size of batch only; use x.shape[0], not len(x)"
+        )
+    return program.model
+
+
+def _anonymize(model: ir.Model) -> None:
+    """The exporter's notes hold stack traces, with the paths of this machine."""
+    ClearMetadataAndDocStringPass()(model)
+    for graph in model.graphs():
+        results = (value for node in graph for value in node.outputs)
+        for value in (*graph.inputs, *graph.initializers.values(), *results):
+            value.metadata_props.clear()
+
+
+def _make_external(model: ir.Model, path: Path) -> tuple[Path, dict[int, ir.TensorProtocol]] | None:
+    """If the weights are too large: the file that the model now names, and its content by offset.
+
+    That file is named after its content, so the one that an earlier graph needs stays whole.
+    """
+    values = (value for graph in model.graphs() for value in graph.initializers.values())
+    tensors = {value: value.const_value for value in values if value.const_value is not None}
+    if sum(tensor.nbytes for tensor in tensors.values()) <= MAX_INLINE_BYTES:
+        return None
+    large = {value: tensor for value, tensor in tensors.items() if tensor.nbytes >= PAGE}
+    digest = hashlib.sha256()
+    for tensor in large.values():
+        digest.update(tensor.tobytes())
+    name, content, offset = f"{path.name}.{digest.hexdigest()[:16]}.data", {}, 0
+    for value, tensor in large.items():
+        shape = ir.Shape(tensor.shape.numpy())
+        value.const_value = ir.ExternalTensor(
+            name, offset, tensor.nbytes, tensor.dtype, shape=shape, name=value.name or ""
+        )
+        content[offset] = tensor
+        offset += -(-tensor.nbytes // PAGE) * PAGE
+    return path.with_name(name), content
+
+
+def _write_tensors(path: Path, content: dict[int, ir.TensorProtocol], like: Path) -> None:
+    with replacing(path, like) as scratch, scratch.open("wb") as file:
+        for offset, tensor in content.items():
+            file.seek(offset)
+            file.write(tensor.tobytes())
+
+
+def _external_data_of(path: Path) -> Path | None:
+    """Only if an export to this very name wrote it: a copy of a graph shares the original's."""
+    with suppress(InputError), reading(path) as file:
+        name = read_metadata(path, file).external_data or ""
+        if re.fullmatch(rf"{re.escape(path.name)}\.[0-9a-f]{{16}}\.data", name):
+            return path.with_name(name)
+    return None
