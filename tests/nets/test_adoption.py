@@ -147,6 +147,12 @@ def test_several_head_layers_become_one(saved, name, arguments):
     assert backbones.dropped_head(backbone(path, SHAPE)) == 4
 
 
+def test_a_head_that_is_not_linear_is_refused(saved):
+    path = saved(trained("volo_d1_224", img_size=32).state_dict(), "volo_d1_224.pth")
+    with pytest.raises(InputError, match="not one linear layer"):
+        backbones.adopted(path, shape=SHAPE)
+
+
 def test_one_logit_is_two_classes(saved):
     net = trained(outputs=1)
     assert_adopts(lambda x: F.pad(net(x), (1, 0)), saved(net.state_dict()), shape=SHAPE)

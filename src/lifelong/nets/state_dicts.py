@@ -28,6 +28,7 @@ class Found:
     own: Weights  # under the network's names
     inside: Weights  # others under the same prefix, without it, such as a head's
     outside: Weights  # those of what held the network, such as a LightningModule
+    unused: Weights  # those that seem to serve training only
 
 
 def unwrapped(named: Mapping[str, Value]) -> dict[str, Value]:
@@ -57,12 +58,14 @@ def find(checkpoint: Checkpoint, net: nn.Module, name: str) -> Found:
             )
     copies = tuple(own for at, own in complete if at == place and not prefix.startswith(own))
     computed = {key for key, _ in net.named_buffers()}  # older versions stored some of them
-    found = Found(checkpoint.path, {}, {}, {})
+    found = Found(checkpoint.path, {}, {}, {}, {})
     for key, tensor in dicts[place].items():
         short, within = key.removeprefix(prefix), key.startswith(prefix)
         if within and short in names:
             found.own[names[short]] = tensor
-        elif not (key.startswith(copies) or short in computed or TRAINING_ONLY.match(short)):
+        elif TRAINING_ONLY.match(short):
+            found.unused[short] = tensor
+        elif not (key.startswith(copies) or short in computed):
             (found.inside if within else found.outside)[short] = tensor
     return found
 

@@ -123,6 +123,9 @@ class TimmFile:
     def _head(self, names: list[str], whole: nn.Module) -> Weights:
         """Under timm's names."""
         path, inside, outside = self.found.path, self.found.inside, self.found.outside
+        inside = inside | {
+            k: own for k, own in self.found.unused.items() if k in whole.state_dict()
+        }
         if not (others := outside | inside) or not names:
             raise InputError(f"{path}: holds no trained head; `learn --backbone` takes such a file")
         # One linear layer by another name: after a Dropout, or beside the network.
@@ -151,7 +154,7 @@ def _pooling(net: Any) -> Any:
 
 def _channels(weights: Weights, net: Any) -> int:
     usual, first = net.pretrained_cfg["input_size"][0], net.pretrained_cfg["first_conv"]
-    key = f"{first if isinstance(first, str | None) else first[0]}.weight"
+    key = f"{first[0] if first and not isinstance(first, str) else first}.weight"
     if key not in weights or weights[key].dim() != 4:
         return usual
     return usual * weights[key].shape[1] // net.state_dict()[key].shape[1]
