@@ -126,11 +126,11 @@ def test_classes_without_check_images_are_named_and_not_vouched_for(run):
 
 
 def test_edits_apply_in_the_order_given(run):
-    edits = ["--rename", "=1+1", "sum", "--remove", "sum", "--rename", "a, b", "sum"]
+    edits = ["--rename", "=1+1", "-ve", "--remove", "-ve", "--rename", "a, b", "-ve"]
     run("learn", "february", "--from", "v1", "-o", "v2")
     run("edit", "v2", *edits, "-o", "v3")
     info = json.loads(run("info", "v3", "--json"))
-    assert info["classes"] == {"crème brûlée": 12, "sum": 12}
+    assert info["classes"] == {"crème brûlée": 12, "-ve": 12}
     assert info == json.loads(json.dumps(Classifier.load("v3").info()))
 
 

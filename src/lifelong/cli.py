@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 
 from lifelong.classifier.options import RETRAINING
-from lifelong.commands.arguments import parser
+from lifelong.commands.arguments import parsed
 from lifelong.commands.guard import guard_output
 from lifelong.commands.printing import note, say
 from lifelong.errors import InputError
@@ -21,7 +21,7 @@ READING = ("predict", "evaluate", "info")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    given = parser().parse_args(arguments)
+    given = parsed(sys.argv[1:] if arguments is None else arguments)
     # Searching torch's and timm's million objects for garbage would take a quarter of a short run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

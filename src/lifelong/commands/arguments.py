@@ -4,7 +4,7 @@ import argparse
 import json
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn, get_args
 
@@ -14,6 +14,8 @@ from lifelong.text import printable
 
 LABELLED = "a folder with a sub-folder for each class, a CSV of paths and labels, a zip or a tar"
 SIZE = "of the input: 224, HxW or CxHxW (default: the network's)"
+NAMES_AFTER = {"--rename": 2, "--remove": 1}
+LITERAL = "\0"  # no argument can hold it
 Add = Callable[..., Any]
 
 
@@ -26,10 +28,19 @@ class Edit(argparse.Action):
     """Keeps --rename and --remove in the order given."""
 
     def __call__(self, parser: Any, given: Any, names: Any, option: str | None = None) -> None:
-        given.edits = [*given.edits, (self.const, names)]
+        given.edits = [*given.edits, (self.const, [n.removeprefix(LITERAL) for n in names])]
 
 
-def parser() -> Parser:
+def parsed(arguments: Sequence[str]) -> argparse.Namespace:
+    """argparse would take a class such as -ve for an option, so classes' names are marked."""
+    words = list(arguments)
+    for at, word in enumerate(words if words[:1] == ["edit"] else []):
+        names = slice(at + 1, at + 1 + NAMES_AFTER.get(word, 0))
+        words[names] = [LITERAL + name for name in words[names]]
+    return _parser().parse_args(words)
+
+
+def _parser() -> Parser:
     about = "Update an image classifier with new images, without forgetting and without growing."
     top = Parser(prog="lifelong", description=about)
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
