@@ -173,6 +173,7 @@ def test_a_latin_1_file_name_is_read(folder):
         *[("golden retriever", new) for new in ("golden_retriever", "Golden-Retriever")],
         *[("golden retriever", new) for new in ("GoldenRetriever", "golden\xa0retriever\u200b")],
         ("00007", "7"),
+        ("cat", "cat."),
     ],
 )
 def test_a_respelt_class_is_refused(known, new):

@@ -74,7 +74,7 @@ class _Archive:
         self.path, self.files, self.lock = path, ExitStack(), Lock()
         weakref.finalize(self, self.files.close)
         self.file = self.files.enter_context(_ShortReads(io.FileIO(path)))
-        self.count, self.room = 0, FREE_BYTES + MAX_GROWTH * path.stat().st_size
+        self.count = self.unpacked = 0
 
     def tree(self) -> Member:
         root = Member(str(self.path), children={})
@@ -101,14 +101,15 @@ class _Archive:
         folder.children[member.name] = member
 
     def _admit(self, name: str, size: int, overhead: int = 0) -> None:
-        self.count, self.room = self.count + 1, self.room - size - overhead
+        self.count, self.unpacked = self.count + 1, self.unpacked + size + overhead
         if self.count > MAX_MEMBERS:
             raise InputError(
                 f"{self.path} is over the limit of {MAX_MEMBERS:,} entries; split it up"
             )
         if not 0 <= size <= MAX_MEMBER_BYTES:
             raise InputError(f"{self.path} holds {name[:80]!r}, which is over the limit of 256 MB")
-        if self.room < 0:
+        # Against the bytes read so far, which stops a bomb at its start. A zip's index is last.
+        if self.unpacked > FREE_BYTES + MAX_GROWTH * self.file.tell():
             raise InputError(
                 f"{self.path} unpacks to over {MAX_GROWTH} times its size; if you trust it, unpack"
                 " it and give the folder"

@@ -128,7 +128,7 @@ def extended(known: list[str], parts: Sequence[set[str]]) -> list[str]:
         for name in sorted(names - seen):
             if twin := absent.get(spelling_key(name)):
                 raise InputError(
-                    f"class {name!r} differs from class {twin!r} only in case, separators or"
+                    f"class {name!r} differs from class {twin!r} only in case, punctuation or"
                     " zeros; give it the same name, or a clearly different one"
                 )
         seen |= names

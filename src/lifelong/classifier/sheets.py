@@ -247,7 +247,9 @@ def _files(
         if cell and (file := _find(layout.base, cell)):
             yield from ((line, image, cells) for image in list_images(file, skipped))
         elif skipped is None:
-            cause = f"there is no file {str(layout.base / cell)[:200]!r}" if cell else "no path"
+            cause = (
+                f"there is no file {str(layout.base / cell)[:200]!r}" if cell else "it has no path"
+            )
             raise InputError(f"{path}, line {line}: {cause}")
         else:
             skipped[str(layout.base / cell) if cell else f"{path}, line {line}"] = "is no file"
@@ -269,5 +271,6 @@ def _find(base: Path, cell: str) -> Path | None:
     forms = (unicodedata.normalize(form, slashed) for form in ("NFC", "NFD"))
     # `predict` prints a name's bytes that are not UTF-8 as escapes.
     raw = re.sub(r"\\x([89a-f][0-9a-f])", lambda found: chr(0xDC00 + int(found[1], 16)), cell)
-    files = (base / name for name in dict.fromkeys((cell, slashed, *forms, raw)))
+    utf8 = os.fsdecode(slashed.encode())  # where the locale has no such letters
+    files = (base / name for name in dict.fromkeys((cell, slashed, *forms, raw, utf8)))
     return next((file for file in files if os.path.isfile(file)), None)  # noqa: PTH113

@@ -23,5 +23,6 @@ def spelling_key(name: str) -> str:
     key = "".join(letter for letter in letters if unicodedata.category(letter) != "Cf").strip()
     if number := re.fullmatch(r"0*(\d+)(\.0+)?", key):
         return number[1]
+    key = re.sub(r"(?<=\w)\.$", "", key)  # Windows drops a folder name's last full stop
     key = re.sub(r"(?<=[^\s_-])[\s_-]+(?=[^\s_-])", " ", key)
     return re.sub(r"(?<!\d) | (?!\d)", "", key)

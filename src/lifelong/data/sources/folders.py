@@ -29,6 +29,7 @@ _UNREADABLE = {
     *(".dng", ".cr2", ".cr3", ".nef", ".nrw", ".arw", ".raf", ".orf", ".rw2", ".pef", ".srw"),
 }
 IMAGE_SUFFIXES = _READABLE | _UNREADABLE
+_HOW_TO_LABEL = "put each class's images in a sub-folder, or give a CSV file of paths and labels"
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 _TOOL_FOLDERS = re.compile(
     r"\.(_.*|git|hg|svn|dvc|v?env|idea|vscode|.*cache|ipynb_checkpoints|.*thumb.*|trash.*|comments"
@@ -66,7 +67,7 @@ def list_classes(
     if holder := holder_of_classes(trails, known):
         name, inner = holder
         if not inner:
-            raise InputError(f"{folder}/{name} is a split, not a class; sort it into class folders")
+            raise InputError(f"{folder}/{name} is no class's name; {_HOW_TO_LABEL}")
         raise InputError(
             f"{folder}/{name} holds class folders itself, such as {inner[0]!r}; give it, not its"
             " parent (if it is one class, move its images up out of its sub-folders)"
@@ -113,10 +114,7 @@ def _class_folders(folder: E, known: Collection[str], skipped: Skipped) -> list[
                 if any(_walk(entry, {})):
                     raise InputError(f"{entry} is hidden but holds images; rename or remove it")
     if not subfolders:
-        raise InputError(
-            f"{folder} has no classes; put each class's images in a sub-folder, or list the"
-            " images and their labels in a CSV file"
-        )
+        raise InputError(f"{folder} has no classes; {_HOW_TO_LABEL}")
     for file in files:
         with skipping(file, skipped):
             if _is_image(file):

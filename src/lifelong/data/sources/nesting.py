@@ -32,7 +32,8 @@ def holder_of_classes(
     siblings = {spelling_key(name) for name in folders}
     unknown = [name for name in folders if spelling_key(name) not in learnt]
     unknown.sort(key=lambda name: "train" not in name.lower())  # the one to advise comes first
-    if len(folders) > 1 and all(re.fullmatch(_SPLIT, name.lower()) for name in folders) and unknown:
+    no_class = _SPLIT if len(folders) > 1 else "images|imgs|photos|pictures"
+    if unknown and all(re.fullmatch(no_class, name.lower()) for name in folders):
         return unknown[0], sorted({trail[0] for trail in folders[unknown[0]] if trail})
     inner = {name: _inner_names(name, folders[name], learnt) for name in unknown}
     uses = Counter(key for names in inner.values() for key in names)
