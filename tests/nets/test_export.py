@@ -152,15 +152,15 @@ def test_large_weights_go_beside_the_graph_and_are_replaced_with_it(tmp_path, mo
     ("step", "cause"),
     [
         (lambda x: x if x.sum() > 0 else -x, "torch cannot export tiny to ONNX"),
-        (lambda x: x.view(len(x), *x.shape[1:]), "tiny"),
+        (lambda x: x.view(len(x), *x.shape[1:]), "tiny exports for one size of batch"),
     ],
     ids=["a branch on the data", "a fixed batch"],
 )
-def test_a_net_that_onnx_cannot_follow_is_refused(step, cause, tmp_path):
+def test_a_net_that_onnx_cannot_follow_is_refused(step, cause, tmp_path, capsys):
     class Odd(torch.nn.Module):
         def forward(self, images):
             return (step(images).mean((2, 3)).softmax(1),)
 
     with pytest.raises(InputError, match=cause):
         export(Odd(), SPEC, CLASSES, tmp_path / "model.onnx")
-    assert not list(tmp_path.iterdir())
+    assert not list(tmp_path.iterdir()) and capsys.readouterr() == ("", "")

@@ -13,6 +13,7 @@ import numpy as np
 from lifelong.classifier.inputs import AnyPath
 from lifelong.classifier.predictor import Predictor, Run
 from lifelong.data.preparation import Preparation
+from lifelong.data.threads import in_parallel
 from lifelong.errors import InputError
 from lifelong.files import reading
 from lifelong.nets.onnx_file import INPUT, OUTPUTS, Metadata, read_metadata
@@ -25,7 +26,7 @@ class OnnxClassifier(Predictor):
 
     def __init__(self, path: Path, metadata: Metadata, session: Any) -> None:
         self._path, self._metadata, self._session = path, metadata, session
-        weights = [path.parent / name for name in [metadata.external_data] if name]
+        weights = [path.resolve().parent / name for name in [metadata.external_data] if name]
         self._files = [file.absolute() for file in (path, *weights)]
 
     @property
@@ -41,8 +42,7 @@ class OnnxClassifier(Predictor):
             metadata = read_metadata(path, file)
             file.seek(0)
             content = file.read()
-        with _refusing(path):
-            session = _session(content, path.resolve().parent)
+        session = _session(path, content)
         inputs = [(own.name, own.shape[1:]) for own in session.get_inputs()]
         outputs = [own.name for own in session.get_outputs()]
         fits = inputs == [(INPUT, list(metadata.preparation.shape))]
@@ -57,8 +57,9 @@ class OnnxClassifier(Predictor):
 
     def _run(self, chunk: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         step = max(1, VALUES_AT_ONCE // math.prod(chunk.shape[1:]))
-        batches = (self._outputs(chunk[at : at + step]) for at in range(0, len(chunk), step))
-        probabilities, *familiarity = map(np.concatenate, zip(*batches, strict=True))
+        batches = [chunk[start : start + step] for start in range(0, len(chunk), step)]
+        outputs = in_parallel(lambda number: self._outputs(batches[number]), len(batches))
+        probabilities, *familiarity = map(np.concatenate, zip(*outputs, strict=True))
         return probabilities, familiarity[0] if familiarity else None
 
     def _outputs(self, batch: np.ndarray) -> list[np.ndarray]:
@@ -76,19 +77,19 @@ class OnnxClassifier(Predictor):
         return outputs
 
 
-def _session(content: bytes, folder: Path) -> Any:
+def _session(path: Path, content: bytes) -> Any:
     onnxruntime = _onnxruntime()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # it would print each error as well as raise it
-    # A thread that spins while it waits takes the core from the one that it waits for.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # A batch to each thread. Threads that share an operator would all wait for a busy core.
+    options.intra_op_num_threads = 1
     options.add_session_config_entry(
-        "session.model_external_initializers_file_folder_path", os.fsencode(folder)
+        "session.model_external_initializers_file_folder_path", os.fsencode(path.resolve().parent)
     )
-    # With its fallback, it would print an error to stdout and try again.
-    return onnxruntime.InferenceSession(
-        content, options, ["CPUExecutionProvider"], enable_fallback=False
-    )
+    with _refusing(path):  # with its fallback, it would print the error to stdout and try again
+        return onnxruntime.InferenceSession(
+            content, options, ["CPUExecutionProvider"], enable_fallback=False
+        )
 
 
 def _onnxruntime() -> ModuleType:
@@ -108,8 +109,6 @@ def _onnxruntime() -> ModuleType:
 def _refusing(path: Path) -> Iterator[None]:
     try:
         yield
-    except ImportError:
-        raise
     except Exception as error:  # onnxruntime's errors have no base class of their own
         cause = " ".join(str(error).split())[:300]
         raise InputError(f"{path}: damaged, or onnxruntime cannot run it ({cause})") from error

@@ -2,9 +2,10 @@
 
 import copy
 import hashlib
+import io
 import re
 import warnings
-from contextlib import suppress
+from contextlib import redirect_stderr, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -49,7 +50,8 @@ def _traced(net: nn.Module, spec: Spec) -> ir.Model:
     with torch.no_grad():
         outputs = OUTPUTS[: len(net(example))]
     try:
-        with warnings.catch_warnings(action="ignore"):  # about the exporter's own internals
+        # The exporter warns of its own internals, and prints the graph so far when it fails.
+        with warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
             program = torch.onnx.export(
                 net,
                 (example,),
@@ -67,7 +69,8 @@ def _traced(net: nn.Module, spec: Spec) -> ir.Model:
     # For a module that fixes the batch's size, the exporter gives up the dynamic one unasked.
     if (shape := program.model.graph.inputs[0].shape) is None or shape.is_static(0):
         raise InputError(
-            f"{spec.name} exports for one size of batch only; use x.shape[0], not len(x)"
+            f"{spec.name} exports for one size of batch only; in its forward, write x.shape[0] for"
+            " len(x) or a number"
         )
     return program.model
 
