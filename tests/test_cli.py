@@ -310,6 +310,8 @@ def test_an_untidy_folder_gives_the_same_file(run):
         ("learn february --from v1 -o v2 --check test --max-drop nan", "0 to 100 points"),
         ("predict v1 test --keep 95", "between 0 and 1"),
         ("predict v1 test --top 0", "whole number from 1"),
+        ("learn february --from= -o v2", "the path is empty"),
+        ("learn february --from v1 --check= -o v2", "the path is empty"),
         ("edit v1 -o v2", "nothing to edit"),
         ("edit v1 --rename =1+1 sum --remove dog -o v2", "dog"),
         ("learn corrupt --from v1 -o v2", "bad.jpg is corrupt"),

@@ -64,7 +64,7 @@ def _parser() -> Parser:
 def _learn(add: Add) -> None:
     _data(add)
     _output(add)
-    add("--from", dest="model", type=Path, metavar="FILE", help="go on from this model")
+    add("--from", dest="model", type=_path, metavar="FILE", help="go on from this model")
     add(
         "--backbone",
         help=f"{', '.join(SIDES)}, a timm model, hf-hub:NAME, local-dir:DIR, a weights file or"
@@ -75,7 +75,7 @@ def _learn(add: Add) -> None:
     add("--layers", nargs="+", metavar="NAME", help="inner layers of your module to read too")
     add(
         "--old",
-        type=Path,
+        type=_path,
         action="append",
         default=[],
         metavar="DATA",
@@ -94,7 +94,7 @@ def _learn(add: Add) -> None:
         metavar="KEY=VALUE",
         help="a setting of the method, such as strength=10 or training.batch=16; may be repeated",
     )
-    add("--check", type=Path, metavar="DATA", help="print accuracy per class before and after")
+    add("--check", type=_path, metavar="DATA", help="print accuracy per class before and after")
     add(
         "--max-drop",
         type=_number(float, lambda points: 0 <= points <= 100, "0 to 100 points"),
@@ -108,8 +108,8 @@ def _learn(add: Add) -> None:
 
 
 def _adopt(add: Add) -> None:
-    add("weights", type=Path, help="its checkpoint")
-    add("--classes", type=Path, required=True, metavar="FILE", help="its outputs' names, in order")
+    add("weights", type=_path, help="its checkpoint")
+    add("--classes", type=_path, required=True, metavar="FILE", help="its outputs' names, in order")
     _output(add)
     add("--architecture", metavar="NAME", help="a timm model, or MODULE:FUNCTION")
     add("--size", type=_shape, help=SIZE)
@@ -129,7 +129,7 @@ def _evaluate(add: Add) -> None:
 
 def _predict(add: Add) -> None:
     _model_to_run(add)
-    add("images", type=Path, nargs="+", help="image files, or folders or archives to search")
+    add("images", type=_path, nargs="+", help="image files, or folders or archives to search")
     add(
         "--top",
         type=_number(int, lambda count: count >= 1, "a whole number from 1"),
@@ -148,13 +148,13 @@ def _predict(add: Add) -> None:
 
 
 def _info(add: Add) -> None:
-    add("model", type=Path)
+    add("model", type=_path)
     _seed(add)
     _json(add)
 
 
 def _edit(add: Add) -> None:
-    add("model", type=Path)
+    add("model", type=_path)
     edit = {"action": Edit, "dest": "edits", "default": []}
     add(
         "--rename",
@@ -171,15 +171,15 @@ def _edit(add: Add) -> None:
 
 def _unlearn(add: Add) -> None:
     _data(add)
-    add("--from", dest="model", type=Path, required=True, metavar="FILE", help="the model")
+    add("--from", dest="model", type=_path, required=True, metavar="FILE", help="the model")
     _output(add)
     _module(add)
 
 
 def _merge(add: Add) -> None:
-    add("model", type=Path)
-    add("other", type=Path)
-    add("--base", type=Path, metavar="FILE", help="the model that both went on from")
+    add("model", type=_path)
+    add("other", type=_path)
+    add("--base", type=_path, metavar="FILE", help="the model that both went on from")
     _output(add)
     _module(add)
 
@@ -192,10 +192,10 @@ def _export(add: Add) -> None:
 
 
 def _init(add: Add) -> None:
-    add("study", type=Path, help="a new or empty folder")
+    add("study", type=_path, help="a new or empty folder")
     add(
         "--folders",
-        type=Path,
+        type=_path,
         nargs="+",
         default=[],
         metavar="DIR",
@@ -207,11 +207,11 @@ def _init(add: Add) -> None:
 
 
 def _sync(add: Add) -> None:
-    add("study", type=Path, nargs="?", default=Path(), help="its folder (default: this one)")
+    add("study", type=_path, nargs="?", default=Path(), help="its folder (default: this one)")
 
 
 def _model_to_run(add: Add) -> None:
-    add("model", type=Path, help="from another command or the pipeline")
+    add("model", type=_path, help="from another command or the pipeline")
     add("--task", type=int, metavar="N", help="if it was trained with the task known")
     _seed(add)
     _module(add)
@@ -226,7 +226,7 @@ def _module(add: Add) -> None:
 
 
 def _data(add: Add) -> None:
-    add("data", type=Path, help=LABELLED)
+    add("data", type=_path, help=LABELLED)
     _skip(add)
 
 
@@ -243,10 +243,16 @@ def _output(add: Add, about: str = "the model to write") -> None:
     add("--force", action="store_true", help="replace the file that -o names")
 
 
+def _path(text: str) -> Path:
+    if not text:  # as from a shell variable that is not set; Path would mean this folder
+        raise argparse.ArgumentTypeError("the path is empty")
+    return Path(text)
+
+
 def _file_name(text: str) -> Path:
     if text.endswith(("/", os.sep)):  # Path would drop it, and a file would take the folder's name
         raise argparse.ArgumentTypeError(f"{text} names a folder; give a file name")
-    return Path(text)
+    return _path(text)
 
 
 def _setting(text: str) -> tuple[str, Any]:
