@@ -222,3 +222,12 @@ def test_reading_leaves_the_warning_filters_alone(tmp_path):
     before = list(warnings.filters)
     pixels_of(tmp_path, encoded("PNG"))
     assert warnings.filters == before
+
+
+@pytest.mark.parametrize("intervals", range(2, 10))
+def test_a_jpeg_cut_at_its_last_restart_marker_is_refused(tmp_path, intervals):
+    image = Image.fromarray(np.tile(RGB[:8], (intervals, 1, 1))).convert("L")
+    image.save(buffer := io.BytesIO(), "JPEG", restart_marker_rows=1)
+    content = buffer.getvalue()
+    with pytest.raises(InputError, match="corrupt"):
+        pixels_of(tmp_path, content[: content.rindex(bytes([0xFF, 0xD0 + intervals - 2]))])
