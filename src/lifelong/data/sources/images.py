@@ -82,10 +82,12 @@ def decoded(file: Entry, side: int | None = None, box: Box | None = None) -> Ima
         except (OSError, SyntaxError, ValueError):
             stream.seek(0)
             versions = mended(stream.read(MENDED_BYTES))
-            images = [_decode(io.BytesIO(version), side, box) for version in versions]
-            if len({image.tobytes() for image in images}) != 1:
+            if not versions:
                 raise
-            image = images[0]
+            image = _decode(io.BytesIO(versions[0]), side, box)
+            others = (_decode(io.BytesIO(version), side, box) for version in versions[1:])
+            if any(other.tobytes() != image.tobytes() for other in others):
+                raise
         return _flatten(image)
 
 

@@ -35,7 +35,7 @@ def _png(content: bytes) -> list[bytes]:
 def _jpeg(content: bytes) -> list[bytes]:
     """Ended after its last scan, where some phones write a trailer or nothing.
 
-    libjpeg makes up whatever a scan lacks. So one version goes on with zeros and two with noise,
+    libjpeg makes up whatever a scan lacks. So one version goes on with zeros and others with noise,
     which changes the pixels only if the file is cut short.
     """
     position, scanned, progressive = 2, False, False
@@ -56,6 +56,6 @@ def _jpeg(content: bytes) -> list[bytes]:
     if unfinished or not scanned:
         return []
     pixels = content[: found.start()] if found else content.rstrip(b"\xff")
-    # libjpeg would leave the noise unread after a restart marker that is just ahead of its count.
-    noises = [_NOISE + bytes([0xFF, marker]) + _NOISE for marker in (0xD0, 0xD4)]
+    # libjpeg reads on after a restart marker 3 to 5 away from the one it expects: one of these.
+    noises = [_NOISE + bytes([0xFF, marker]) + _NOISE for marker in (0xD0, 0xD3, 0xD6)]
     return [pixels + filler + _JPEG_END for filler in (bytes(32), *noises)]
