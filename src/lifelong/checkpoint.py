@@ -13,9 +13,9 @@ from torch import Tensor
 
 from lifelong.errors import InputError
 from lifelong.files import reading, replacing
-from lifelong.migrations import from_format_1
+from lifelong.migrations import migrated
 
-FORMAT = 2
+FORMAT = 3
 # A single metadata key, since safetensors writes several in no fixed order.
 KEY = "lifelong"
 MAX_BYTES = 16 * 2**30
@@ -60,8 +60,7 @@ def load(path: Path) -> Saved:
             tensors = {name: file.get_tensor(name).clone() for name in names}
         if name := _not_finite(tensors):
             raise InputError(f"{path}: damaged: {name} holds numbers that are not finite")
-        saved = tensors, header["description"]
-        return from_format_1(*saved) if header["format"] == 1 else saved
+        return migrated(tensors, header["description"], header["format"])
     except SafetensorError as error:
         raise InputError(f"{path}: cut short or not a safetensors file ({error})") from error
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
@@ -75,9 +74,9 @@ def nest(prefix: str, tensors: Mapping[str, Tensor]) -> Tensors:
     return {f"{prefix}/{name}": tensor for name, tensor in tensors.items()}
 
 
-def part(prefix: str, tensors: Mapping[str, Tensor]) -> Tensors:
+def part(prefix: str, tensors: Mapping[str, Tensor], separator: str = "/") -> Tensors:
     """The inverse of `nest`."""
-    start = f"{prefix}/"
+    start = prefix + separator
     return {name.removeprefix(start): t for name, t in tensors.items() if name.startswith(start)}
 
 

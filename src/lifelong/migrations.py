@@ -1,7 +1,9 @@
 """Files of earlier formats, as the present one."""
 
+import hashlib
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from lifelong.nets.architecture import BUILT_IN, small_booster
@@ -10,7 +12,45 @@ Saved = tuple[dict[str, Tensor], dict[str, Any]]
 STEP_NETWORKS = ("net", "regularized", "teacher")
 
 
-def from_format_1(tensors: dict[str, Tensor], description: dict[str, Any]) -> Saved:
+def migrated(tensors: dict[str, Tensor], description: dict[str, Any], version: int) -> Saved:
+    if version == 1:
+        tensors, description = _from_format_1(tensors, description)
+    if version < 3:
+        for own in (description, *description.values()):
+            if isinstance(own, dict) and own.get("form") == "residual":  # it shows in the tensors
+                del own["form"]
+        for name in [name for name in tensors if name.endswith("statistics/masses")]:
+            _with_looks(tensors, name.removesuffix("masses"))
+    return tensors, description
+
+
+def _with_looks(tensors: dict[str, Tensor], prefix: str) -> None:
+    """Each class becomes one look, on the last layer alone, with one stand-in for its images.
+
+    Their weights stay in the means. What is kept of the held-out losses is their best scale.
+    """
+    counts, masses, means, scatter, losses = (
+        tensors.pop(prefix + name) for name in ("counts", "masses", "means", "scatter", "losses")
+    )
+    if not len(owners := counts.nonzero()[:, 0]):
+        return
+    logs, width = torch.linspace(-6, 3, 91), means.shape[1]
+    hashes = (hashlib.sha256(mean.numpy().tobytes()).digest() for mean in means[owners])
+    new = {
+        "owners": owners,
+        "counts": counts[owners].long(),
+        "means": means[owners],
+        "blocks": torch.tensor([width]),
+        "scatter": scatter[torch.ones_like(scatter).bool().tril()] * (counts.sum() / masses.sum()),
+        "members/digests": torch.tensor([int.from_bytes(own[:7]) for own in hashes]),
+        "members/looks": torch.arange(len(owners)),
+        "members/sealed": torch.ones(len(owners), dtype=torch.bool),
+        "usual_scale": logs[(losses + logs.square() / 2).argmin()].exp().double(),
+    }
+    tensors.update({prefix + name: tensor for name, tensor in new.items()})
+
+
+def _from_format_1(tensors: dict[str, Tensor], description: dict[str, Any]) -> Saved:
     if "backbone" in description:
         return _classifier(tensors, description)
     if all(seed.lstrip("-").isdigit() for seed in description):

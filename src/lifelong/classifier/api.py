@@ -1,53 +1,55 @@
 """A classifier that learns batch after batch, and knows its classes by name."""
 
 import os
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lifelong.classifier import inputs, model_file
-from lifelong.classifier.inputs import AnyPath, Data, Items, Labels
-from lifelong.classifier.model_file import Learnt
+from lifelong import checkpoint
+from lifelong.classifier import inputs, model_file, repairs, updates
+from lifelong.classifier.inputs import AnyPath, Data, Labels
+from lifelong.classifier.learnt import History, Learnt
 from lifelong.classifier.options import DEFAULT_BACKBONE, SIDES
-from lifelong.classifier.scores import Score, Scores
-from lifelong.classifier.updates import updated
-from lifelong.data.sources.folders import list_images
+from lifelong.classifier.predictor import Predictor, Run
+from lifelong.classifier.scores import Check, CheckFailed
+from lifelong.classifier.updates import Update
+from lifelong.data.examples import Examples
+from lifelong.data.preparation import Interpolation, Preparation
 from lifelong.errors import InputError
 from lifelong.files import check_output
 from lifelong.head.statistics import Statistics
 from lifelong.nets import backbones
-from lifelong.nets.architecture import Blueprint, Spec
-from lifelong.nets.export import export
+from lifelong.nets.architecture import MAX_SIDE, Blueprint, Spec
 from lifelong.nets.model import Model
-from lifelong.nets.per_task import ForTask
-from lifelong.settings import derive_seed
+from lifelong.nets.per_task import Answers
+from lifelong.nets.tapping import named_taps
+from lifelong.settings import derive_seed, parse
+from lifelong.text import some_of
 from lifelong.training.device import find_device
 from lifelong.training.evaluation import outputs
 
-MAX_SIDE = 1024
+MOST_OLD_DROP = 3  # points that a trained head's classes may lose when only a check protects them
 Device = torch.device | str | None
+Resize = int | tuple[int, int] | None
 # Weights that were made under the caller's no_grad or inference_mode could not be trained.
 with_autograd = torch.inference_mode(False)
 
 
-@dataclass(frozen=True)
-class Prediction:
-    label: str
-    confidence: float
-    path: Path | None = None
+class Classifier(Predictor):
+    """Make one with `new`, `wrap`, `adopt` or `load`. The default `device` is a GPU if there is one.
 
-
-class Classifier:
-    """Make one with `new`, `wrap` or `load`. The default `device` is a GPU if there is one."""
+    A call that changes it returns it, and changes nothing if it fails.
+    """
 
     def __init__(self, learnt: Learnt, device: Device = None) -> None:
         learnt.model.to(_usable(device)).eval()
         self.learnt = learnt
+        self.last_update: Update | None = None
         self._files: set[Path] = set()  # that it was loaded from or saved to
 
     @property
@@ -60,7 +62,7 @@ class Classifier:
 
     @property
     def classes(self) -> list[str]:
-        """In the order of the outputs; a class never changes its place."""
+        """In the order of the outputs; learning never changes a class's place."""
         return self.model.classes
 
     @classmethod
@@ -71,10 +73,14 @@ class Classifier:
         *,
         shape: tuple[int, int, int] | None = None,
         architecture: str | None = None,
+        layers: Sequence[str] | None = None,
         seed: int = 0,
         device: Device = None,
     ) -> Self:
-        """On `mlp`, `lenet`, `alexnet`, a timm name, a weights file, or `module:function`."""
+        """On `mlp`, `lenet`, `alexnet`, a timm name, a weights file, or `module:function`.
+
+        `layers` are the inner ones that the head reads, in place of the usual.
+        """
         name = os.fspath(backbone or DEFAULT_BACKBONE)
         if shape and not (len(shape) == 3 and 8 <= min(shape[1:]) <= max(shape[1:]) <= MAX_SIDE):
             raise InputError(
@@ -83,30 +89,67 @@ class Classifier:
         if name in SIDES and max(shape := shape or (3, SIDES[name], SIDES[name])) > 64:
             raise InputError(f"{name} takes images of up to 64 pixels a side; use a timm backbone")
         network = Blueprint(backbone=name, architecture=architecture)
-        return cls(Learnt(backbones.create(network, shape, derive_seed(seed))), device)
+        model = backbones.create(network, shape, derive_seed(seed))
+        return cls(Learnt(_tapped(model, layers)), device)
 
     @classmethod
     @with_autograd
     def wrap(
-        cls, module: nn.Module, shape: Sequence[int], classes: Labels = (), *, device: Device = None
+        cls,
+        module: nn.Module,
+        shape: Sequence[int],
+        classes: Labels = (),
+        *,
+        mean: Sequence[float] = (),
+        std: Sequence[float] = (),
+        resize: Resize = None,
+        interpolation: Interpolation = "bicubic",
+        layers: Sequence[str] | None = None,
+        device: Device = None,
     ) -> Self:
         """On a copy of a module that ends in a linear layer; `shape` is that of one input.
 
         With `classes`, the names of its outputs, it counts as trained and predicts as before.
         """
         names = inputs.class_names(classes)
-        spec = Spec(
-            kind="module", name=type(module).__name__, shape=tuple(shape), pretrained=bool(names)
-        )
-        model = backbones.on_module(module, spec)
+        spec = {"kind": "module", "name": type(module).__name__, "pretrained": bool(names)}
+        how = {"mean": mean, "std": std, "resize": resize, "interpolation": interpolation}
+        model = backbones.on_module(module, parse(Spec, {**spec, **how, "shape": tuple(shape)}))
         if (head := getattr(model.backbone, "head_weights", None)) is None:
             raise InputError("the module must end in an nn.Linear, with at most a softmax after it")
-        if names:
-            if not len(set(names)) == len(names) == len(head[0]):
-                raise InputError(f"the module's {len(head[0])} outputs need as many distinct names")
-            model.add_task(names)
-            model.set_head(*head)
-        return cls(Learnt(model), device)
+        model = _tapped(model, layers)
+        return cls(_adopted(model, names, *head) if names else Learnt(model), device)
+
+    @classmethod
+    @with_autograd
+    def adopt(
+        cls,
+        weights: AnyPath,
+        classes: AnyPath | Labels,
+        *,
+        architecture: str | None = None,
+        shape: Sequence[int] | None = None,
+        resize: Resize = None,
+        interpolation: Interpolation | None = None,
+        mean: Sequence[float] | None = None,
+        std: Sequence[float] | None = None,
+        device: Device = None,
+    ) -> Self:
+        """From a trained classifier's checkpoint, and its outputs' names or a file of them."""
+        is_file = isinstance(classes, str | os.PathLike)
+        names = inputs.class_list(classes) if is_file else inputs.class_names(classes)  # type: ignore[arg-type]
+        model, *head = backbones.adopted(
+            Path(weights),
+            architecture=architecture,
+            shape=shape,
+            resize=resize,
+            interpolation=interpolation,
+            mean=mean,
+            std=std,
+        )
+        classifier = cls(_adopted(model, names, *head), device)
+        classifier._files.add(Path(weights).absolute())
+        return classifier
 
     @classmethod
     @with_autograd
@@ -137,75 +180,166 @@ class Classifier:
         epochs: float | None = None,
         rate: float | None = None,
         seed: int = 0,
+        check: Data | None = None,
+        max_drop: float | None = None,
+        skip_unreadable: bool = False,
     ) -> Self:
-        """Take in new classes, new looks of known ones, or both. If it fails, nothing changes.
+        """Take in new classes, new looks of known ones, or both. `last_update` tells how it went.
 
         It goes on with the model's own method and settings, unless that needs old images.
+        With `max_drop`, it raises `CheckFailed` if a class loses more points on the `check` images.
         """
+        before, known = self.learnt, self.classes
+        before.check_changeable()
+        if max_drop is not None and (check is None or not 0 <= max_drop <= 100):
+            raise InputError("max_drop is 0 to 100 points, and needs images to check on")
         olds = [] if old is None else old if isinstance(old, list) else [old]
+        parts = [inputs.listed(data, known, skip_unreadable) for data in (new, *olds)]
+        tried = None if check is None else inputs.listed(check, known, skip_unreadable)
+        method = updates.method_for(before, method)
+        at_risk = updates.unprotected(before, parts) if method == "refit" else []
+        if at_risk and not (tried and set(at_risk) & set(tried.names)):
+            raise InputError(
+                "a trained head needs old examples of every known class to keep its accuracy, or"
+                f" images of them to check it on, and has neither of {some_of(at_risk)}; give a"
+                " few of each as --old, or some as --check"
+            )
+        scores = self.evaluate(tried) if tried and known else None
         once = {key: own for key, own in (("epochs", epochs), ("rate", rate)) if own is not None}
-        self.learnt = updated(self.learnt, new, olds, method, settings or {}, once, seed)
+        after, update = updates.updated(before, parts, method, settings or {}, once, seed)
+        if tried:
+            result = Check(scores, Classifier(after, self.model.device).evaluate(tried), known)
+            _enforce(result, max_drop, bool(at_risk))
+            entry = after.log[-1].but(check=result.summary())
+            after, update = replace(after, log=(*before.log, entry)), replace(update, check=result)
+        every = filter(None, [*parts, tried])
+        skipped = {name: why for part in every for name, why in part.skipped.items()}
+        self.learnt, self.last_update = after, replace(update, skipped=skipped)
         return self
 
-    def predict(self, *sources: AnyPath | Tensor, task: int | None = None) -> list[Prediction]:
-        """For each image of the files and folders, or each row of the tensors, in order."""
-        found: list[Items] = []
-        for source in sources:
-            items = source if isinstance(source, Tensor) else list_images(Path(source))
-            if found and isinstance(found[-1], list) and isinstance(items, list):
-                found[-1] += items
-            else:
-                found.append(items)
-        return [prediction for items in found for prediction in self._predictions(items, task)]
+    @with_autograd
+    def rename(self, old: str, new: str) -> Self:
+        """If `new` is a class too, the two become one."""
+        self.learnt = repairs.renamed(self.learnt, old, new)
+        return self
 
-    def evaluate(self, data: Data, task: int | None = None) -> Scores:
-        (items, names), known = inputs.listed(data), set(self._told(task)[1])
-        pairs = zip(names, self._predictions(items, task), strict=True)
-        right = Counter(name for name, prediction in pairs if prediction.label == name)
-        counts = sorted(Counter(names).items())
-        return Scores({name: Score(right[name], n, name in known) for name, n in counts})
+    @with_autograd
+    def remove(self, name: str) -> Self:
+        """Drop a class's rows and means. Its images' spread stays in the covariance."""
+        self.learnt = repairs.removed(self.learnt, name)
+        return self
+
+    @with_autograd
+    def unlearn(self, data: Data, *, skip_unreadable: bool = False) -> Self:
+        """Take images that `refit` learnt out of the statistics, the covariance included."""
+        given = inputs.listed(data, self.classes, skip_unreadable)
+        self.learnt = repairs.unlearnt(self.learnt, given)
+        return self
+
+    @with_autograd
+    def merge(self, other: "Classifier", base: "Classifier | None" = None) -> Self:
+        """Take in what another has learnt on the same network, since `base` if both began there."""
+        for each in (self, other, base or self):
+            each._check_ready()
+        after = repairs.merged(self.learnt, other.learnt, base.learnt if base else None)
+        after.model.to(self.model.device)
+        self.learnt = after
+        return self
+
+    def info(self) -> dict[str, Any]:
+        """The classes with their counts, the backbone, the method and each update."""
+        return model_file.described(model_file.packed(self.learnt))
 
     def save(self, path: AnyPath) -> None:
         """One file with all that is needed to predict and to go on. It replaces any other."""
         self._check_ready()
         check_output(Path(path))
-        model_file.write(Path(path), self.learnt)
+        checkpoint.save(Path(path), *model_file.packed(self.learnt))
         self._files.add(Path(path).absolute())
 
     @with_autograd
-    def export(self, path: AnyPath, task: int | None = None) -> None:
-        """As ONNX, with class names and preprocessing. It never replaces the model's own file."""
-        net, classes = self._told(task)
-        check_output(Path(path), self._files)
-        export(net, self.model.spec, classes, Path(path))
+    def export(
+        self,
+        path: AnyPath,
+        task: int | None = None,
+        *,
+        int8: bool = False,
+        familiarity: bool = False,
+    ) -> None:
+        """A file to ship, with no statistics: safetensors if it is named so, and else ONNX.
 
-    def _predictions(self, items: Items, task: int | None) -> Iterator[Prediction]:
-        (net, classes), model = self._told(task), self.model
-        examples = inputs.as_examples(
-            items, torch.arange(len(items)), model.spec.shape, model.device
-        )
-        for chunk in examples.chunks():
-            best = outputs(net, chunk).softmax(1).max(1)
-            columns = chunk.labels.tolist(), best.indices.tolist(), best.values.tolist()
-            for row, place, confidence in zip(*columns, strict=True):
-                path = items[row] if isinstance(items, list) else None
-                yield Prediction(classes[place], confidence, path)
+        `familiarity` discloses the class means. It never replaces the model's own file.
+        """
+        path, net = Path(path), self._answers(task, familiarity)
+        check_output(path, self._files)
+        if path.suffix.lower() != ".safetensors":
+            from lifelong.nets.export import export  # ONNX's libraries are slow to import
 
-    def _told(self, task: int | None) -> tuple[nn.Module, list[str]]:
-        """The network for that task, or for any, and the names of its outputs."""
+            export(net, self.model.spec, self.classes[net.rows], path, int8=int8)
+        elif int8 or task:
+            raise InputError(
+                "int8 and a task are for ONNX; give the file a name that ends in .onnx"
+            )
+        else:
+            model = self.model.copy()
+            model.familiarity = model.familiarity if familiarity else None
+            history = History(name=self.learnt.history.name)
+            checkpoint.save(path, *model_file.packed(Learnt(model, history=history, shipped=True)))
+
+    def _runner(self, task: int | None) -> tuple[Run, list[str], Preparation]:
+        net, device = self._answers(task, self.model.familiarity is not None), self.model.device
+
+        def run(chunk: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+            images = torch.from_numpy(chunk).to(device)
+            examples = Examples(images, torch.zeros(len(images), dtype=torch.long, device=device))
+            both = outputs(net, examples, lambda own: torch.column_stack(net(own))).cpu().numpy()
+            return (both[:, :-1], both[:, -1]) if net.with_familiarity else (both, None)
+
+        return run, self.classes[net.rows], self.model.spec.preparation
+
+    def _answers(self, task: int | None, familiarity: bool) -> Answers:
         self._check_ready()
-        if not (count := len(self.model.tasks)):
-            if task is not None:
-                raise InputError("the model was trained with no task label; leave out --task")
-            return self.model, self.classes
-        if task is None or not 1 <= task <= count:
+        count = len(self.model.tasks)
+        if not count and task is not None:
+            raise InputError("the model was trained with no task label; leave out --task")
+        if count and (task is None or not 1 <= task <= count):
             raise InputError(f"the model was trained with the task known; give --task 1 to {count}")
-        net = ForTask(self.model, task)
-        return net, self.classes[net.rows]
+        if familiarity and self.model.familiarity is None:
+            raise InputError(
+                "the model has no familiarity until it learns more images of its classes"
+            )
+        return Answers(self.model, task, familiarity)
 
     def _check_ready(self) -> None:
         if not self.classes:
             raise InputError("the classifier has learned nothing yet")
+
+
+def _tapped(model: Model, layers: Sequence[str] | None) -> Model:
+    if layers is not None:
+        model.taps = named_taps(model, layers)
+    return model
+
+
+def _adopted(model: Model, names: list[str], weight: Tensor, bias: Tensor) -> Learnt:
+    if not len(set(names)) == len(names) == len(weight):
+        raise InputError(
+            f"the network's {len(weight)} outputs need as many distinct names, not {len(set(names))}"
+        )
+    model.add_task(names)
+    model.set_head(weight, bias)
+    return Learnt(model).logged(action="adopt", classes=names)
+
+
+def _enforce(check: Check, max_drop: float | None, is_at_risk: bool) -> None:
+    if max_drop is not None:
+        check.enforce(max_drop)
+    elif is_at_risk and check.old_drop > MOST_OLD_DROP:
+        raise CheckFailed(
+            f"the update is refused, as the known classes would lose {check.old_drop:.1f} points;"
+            " give a few images of each as --old, or accept a loss with --max-drop",
+            check,
+        )
 
 
 def _usable(device: Device) -> torch.device:

@@ -39,8 +39,6 @@ class DataSet(Protocol):
 
 AnyPath = str | os.PathLike[str]
 Labels = Iterable[Any]  # names or whole numbers
-# Class folders, an archive of them or a CSV file; inputs with their labels; or a data set.
-Data = AnyPath | tuple[Any, Labels] | DataSet
 Part = Sequence[Item | Deferred] | np.ndarray
 
 _OTHER_FILES = {
@@ -57,9 +55,11 @@ class Labelled:
     skipped: dict[str, str] = field(default_factory=dict)  # what could not be read, and why
 
 
-def listed(
-    data: Data | Labelled, known: Sequence[str] = (), skip_unreadable: bool = False
-) -> Labelled:
+# Class folders, an archive of them or a CSV file; inputs with their labels; or a data set.
+Data = AnyPath | tuple[Any, Labels] | DataSet | Labelled
+
+
+def listed(data: Data, known: Sequence[str] = (), skip_unreadable: bool = False) -> Labelled:
     """The `known` classes help to tell class folders from the folders around and inside them."""
     if isinstance(data, Labelled):
         return data

@@ -1,64 +1,96 @@
-"""What a classifier has learnt, and the one file that holds it."""
+"""The one file that holds what a classifier has learnt."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import nn
 
 from lifelong import checkpoint
-from lifelong.checkpoint import Saved, Tensors, nest, part
+from lifelong.checkpoint import Saved, nest, part
+from lifelong.classifier.learnt import Entry, History, Learnt
 from lifelong.errors import InputError
 from lifelong.head.statistics import Statistics
 from lifelong.nets import storage
 from lifelong.nets.model import Model
-from lifelong.settings import Count, Settings
 
 
-class History(Settings):
-    """How the model was last updated."""
-
-    name: str = "refit"
-    settings: dict[str, Any] = {}  # those that the user gave
-    updates: Count = 1
-    share: float = 1  # of its training that was kept; zero if it had too few images to train on
-
-
-@dataclass(frozen=True)
-class Learnt:
-    model: Model
-    statistics: Statistics | None = None
-    history: History = field(default_factory=History)
-    state: Tensors = field(default_factory=dict)  # the method's own
-
-
-def write(path: Path, learnt: Learnt) -> None:
+def packed(learnt: Learnt) -> Saved:
     tensors, description = storage.pack(learnt.model)
-    tensors |= nest("statistics", vars(learnt.statistics) if learnt.statistics else {})
-    description["method"] = learnt.history.model_dump()
-    description["boosted"] = learnt.model.booster is not None  # for those who read the metadata
-    checkpoint.save(path, tensors | nest("state", learnt.state), description)
+    tensors |= nest("statistics", learnt.statistics.tensors() if learnt.statistics else {})
+    description |= {
+        "method": learnt.history.model_dump(),
+        "updates": [entry.model_dump() for entry in learnt.log],
+        "shipped": learnt.shipped,
+        "boosted": learnt.model.booster is not None,  # for those who read the metadata
+    }
+    return tensors | nest("state", learnt.state), description
 
 
 def read(path: Path, module: nn.Module | None, seed: int | None) -> Learnt:
     """On the CPU, from a classifier's file or from one seed of a pipeline's."""
+    expected = "this module" if module else "a classifier that this installation can build"
+    with _opened(path, seed, expected) as (tensors, description):
+        statistics = part("statistics", tensors)
+        learnt = Learnt(
+            storage.unpack((tensors, description), module),
+            Statistics.from_tensors(statistics) if statistics else None,
+            History(**description.get("method", {})),
+            part("state", tensors) if "method" in description else {},
+            tuple(Entry(**entry) for entry in description.get("updates", ())),
+            bool(description.get("shipped")),
+        )
+        _check_outputs(learnt.model)
+        if learnt.statistics:
+            learnt.statistics.check(learnt.model.blocks, len(learnt.model.classes))
+        return learnt
+
+
+def describe(path: Path, seed: int | None = None) -> dict[str, Any]:
+    """It builds no network, so a model on a user's module needs none."""
+    with _opened(path, seed, "a classifier") as saved:
+        return described(saved)
+
+
+def described(saved: Saved) -> dict[str, Any]:
+    tensors, description = saved
+    about, counts = storage.description_of(saved), torch.zeros(len(description["classes"])).long()
+    if statistics := part("statistics", tensors):
+        counts.index_add_(0, statistics["owners"], statistics["counts"])
+    backbone = about.backbone.model_dump(mode="json", exclude={"head_inputs"})
+    backbone["features"] = int(statistics["blocks"].sum()) if statistics else None
+    backbone["layers"] = list(dict.fromkeys(tap.layer for tap in about.taps or ()))
+    return {
+        "classes": dict(zip(about.classes, counts.tolist(), strict=True)),
+        "backbone": backbone,
+        "method": History(**description.get("method", {})).name,
+        "can_learn": not (about.tasks or description.get("shipped")),
+        "updates": [Entry(**entry).model_dump() for entry in description.get("updates", ())],
+    }
+
+
+@contextmanager
+def _opened(path: Path, seed: int | None, expected: str) -> Iterator[Saved]:
+    """Whatever an edited file makes the block raise comes out under the file's name."""
     if path.is_dir():
         raise InputError(f"{path}: is a folder, not a model file")
     saved = checkpoint.load(path)
     try:
-        tensors, description = _one_model(saved, seed)
-        statistics = part("statistics", tensors)
-        return Learnt(
-            storage.unpack((tensors, description), module),
-            Statistics(**statistics) if statistics and statistics["counts"].any() else None,
-            History(**description.get("method", {})),
-            part("state", tensors) if "method" in description else {},
-        )
+        yield _one_model(saved, seed)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except (LookupError, TypeError, ValueError, RuntimeError, AttributeError) as error:
-        expected = "this module" if module else "a classifier that this installation can build"
         raise InputError(f"{path}: does not hold {expected}") from error
+
+
+def _check_outputs(model: Model) -> None:
+    """The head is built from its tensors, so only a pass shows that it fits the rest."""
+    with torch.no_grad():
+        logits, _ = model.answers(torch.zeros(2, *model.spec.shape))
+    if logits.shape != (2, len(model.classes)):
+        raise ValueError("the head's outputs are not the classes")
 
 
 def _one_model(saved: Saved, seed: int | None) -> Saved:

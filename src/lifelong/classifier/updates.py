@@ -1,53 +1,120 @@
 """One update of a classifier: the checks, the task, and the method that learns it."""
 
 import json
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lifelong.classifier import inputs
-from lifelong.classifier.inputs import Data
-from lifelong.classifier.model_file import History, Learnt
+from lifelong.classifier.examples import labelled
+from lifelong.classifier.inputs import Labelled
+from lifelong.classifier.learnt import History, Learnt, fingerprint
 from lifelong.classifier.options import RETRAINING
 from lifelong.classifier.recipes import recipe
+from lifelong.classifier.scores import Check
 from lifelong.data.tasks import Task
 from lifelong.errors import InputError
+from lifelong.head.adoption import with_kept
+from lifelong.head.gathering import Gathered, gathered, no_statistics
+from lifelong.head.solving import solved
+from lifelong.head.update import FEWEST_OLD
+from lifelong.methods.base import Method
+from lifelong.nets.tapping import usual_taps
 from lifelong.settings import derive_seed, merged
+from lifelong.text import some_of
 from lifelong.training.device import precision
 from lifelong.training.loop import train_together
 
 
+@dataclass(frozen=True)
+class Update:
+    new_classes: list[str]
+    images: int
+    repeats: int  # of the images, those that were learnt before and do not count again
+    method: str
+    share: float  # of the training that was kept; zero if there were too few images to train on
+    wins: float | None = None  # beside a trained head, the share of learnt images that it lets by
+    check: Check | None = None
+    skipped: dict[str, str] = field(default_factory=dict)
+
+
+def method_for(before: Learnt, method: str | None) -> str:
+    return method or ("refit" if before.history.name in RETRAINING else before.history.name)
+
+
+def unprotected(before: Learnt, parts: Sequence[Labelled]) -> list[str]:
+    """The trained head's classes that there has never been an image of."""
+    if (trained := before.trained_head) is None:
+        return []
+    given = {name for part in parts for name in part.names}
+    seen = before.statistics.classes.owners.tolist() if before.statistics else []
+    unseen = sorted(set(trained.owners.tolist()) - set(seen))
+    return [name for place in unseen if (name := before.model.classes[place]) not in given]
+
+
 def updated(
     before: Learnt,
-    new: Data,
-    olds: list[Data],
-    method: str | None,
+    parts: Sequence[Labelled],
+    name: str,
     settings: Mapping[str, Any],
     once: Mapping[str, Any],
     seed: int,
-) -> Learnt:
-    """`before` stays as it is. Later updates keep the `settings`, but not those in `once`."""
+) -> tuple[Learnt, Update]:
+    """From the new images and then the old. `before` stays as it is.
+
+    Later updates keep the `settings`, but not those in `once`.
+    """
     model, last = before.model, before.history
-    name = method or ("refit" if last.name in RETRAINING else last.name)
-    goes_on = name == last.name
-    kept = _as_stored(merged(last.settings if goes_on else {}, settings))
-    task = _task(before, name, new, olds)
-    kind, typed, training = recipe(name, model, len(task.groups), {**kept, **once})
-    seen = int(before.statistics.counts.sum()) if before.statistics else 0
+    kept = _as_stored(merged(last.settings if name == last.name else {}, settings))
+    images = sum(len(part.names) for part in parts)
+    kind, typed, training = recipe(name, model, images, {**kept, **once})
+    task, seen = _task(before, name, parts), before.statistics.images if before.statistics else 0
     with precision(model.device):
-        learner = kind(model.copy(), typed, training, derive_seed(seed, seen))
-        learner.statistics = before.statistics
-        if goes_on:
-            learner.restore({key: t.to(model.device) for key, t in before.state.items()})
-        elif model.classes:
-            learner.take_over(task)
-        train_together([learner.update(task)])
+        if before.trained_head and name == "refit":
+            (after, wins, batch), share = _beside_trained_head(before, task), 1.0
+        else:
+            learner = kind(model.copy(), typed, training, derive_seed(seed, seen))
+            after, wins = _by_method(before, task, learner, name), None
+            assert learner.batch
+            batch, share = learner.batch, learner.share or 0
+    history = History(name=name, settings=kept, updates=task.number, share=share)
+    after = replace(after, history=history).logged(
+        action="learn",
+        method=name,
+        images=len(task.train),
+        fingerprint=fingerprint(batch.digests[-len(task.train) :]),
+        classes=sorted(set(parts[0].names)),
+    )
+    new_classes = task.names[len(model.classes) :]
+    return after, Update(new_classes, images, images - batch.images, name, share, wins)
+
+
+def _by_method(before: Learnt, task: Task, learner: Method, name: str) -> Learnt:
+    """A trained head gives way, as its rows would not fit the features after training."""
+    learner.statistics = None if before.trained_head else before.statistics
+    if name == before.history.name:
+        learner.restore({key: t.to(learner.net.device) for key, t in before.state.items()})
+    elif before.model.classes:
+        learner.take_over(task)
+    train_together([learner.update(task)])
     if learner.share == 0:
         raise InputError(
             f"{name} moved the features further than the old classes can follow, so nothing was"
             " learnt; lower the rate, give some old images, or use refit"
         )
-    history = History(name=name, settings=kept, updates=task.number, share=learner.share or 0)
-    return Learnt(learner.net.eval(), learner.statistics, history, learner.state())
+    net, statistics = learner.net.eval(), learner.statistics
+    return replace(before, model=net, statistics=statistics, state=learner.state())
+
+
+def _beside_trained_head(before: Learnt, task: Task) -> tuple[Learnt, float | None, Gathered]:
+    model = before.model.copy()
+    if model.taps is None:
+        model.taps = usual_taps(model).to(model.device)
+    batch = gathered(before.statistics or no_statistics(model), model, task.examples, task.groups)
+    solution = solved(with_kept(batch.statistics, batch.sample), len(task.names), batch)
+    after, wins = replace(before, model=model).with_head(task.names, solution, before.trained_head)
+    return after, wins, batch
 
 
 def _as_stored(settings: dict[str, Any]) -> dict[str, Any]:
@@ -58,24 +125,25 @@ def _as_stored(settings: dict[str, Any]) -> dict[str, Any]:
         raise InputError(f"settings must be numbers, text, true or false: {settings}") from None
 
 
-def _task(before: Learnt, method: str, new: Data, olds: list[Data]) -> Task:
+def _task(before: Learnt, method: str, parts: Sequence[Labelled]) -> Task:
     """Refuses an update that would lose a class."""
     model, known = before.model, before.model.classes
-    if model.tasks:
-        raise InputError("the model was trained with the task known, so it cannot learn on")
-    if method in RETRAINING and not olds:
+    if method in RETRAINING and not parts[1:]:
         raise InputError(f"{method} needs old images; give them, or use the default method")
-    parts = [inputs.listed(data) for data in (new, *olds)]
-    given = {name for _, names in parts[1:] for name in names}
-    missing = [name for name in known if name not in given]
-    if missing and (method in RETRAINING or not before.statistics):
-        who = method if method in RETRAINING else "a model with no class statistics"
-        others = f" and {len(missing) - 1} more" if missing[1:] else ""
+    given = Counter(name for part in parts[1:] for name in part.names)
+    if method in RETRAINING and (missing := [name for name in known if name not in given]):
         raise InputError(
-            f"{who} needs old examples of every known class, and has none of {missing[0]!r}{others}"
+            f"{method} needs old examples of every known class, and has none of {missing[0]!r}"
+            + f" and {len(missing) - 1} more" * bool(missing[1:])
         )
-    names = inputs.extended(known, [set(names) for _, names in parts])
-    train, *old = inputs.labelled(parts, names, model.spec.shape, model.device)
+    few = [name for name in known if given[name] < FEWEST_OLD]
+    if few and before.trained_head and method != "refit":
+        raise InputError(
+            f"{method} would replace the trained head, for which it needs {FEWEST_OLD} old images"
+            f" of every class, and has fewer of {some_of(few)}; give more, or use refit"
+        )
+    names = inputs.extended(known, [set(part.names) for part in parts])
+    train, *old = labelled(parts, names, model.spec.preparation, model.device)
     number = before.history.updates + 1 if known else 1
     old_heads = (range(len(known)),) if known else ()
     return Task(number, "class", names, range(len(names)), old_heads, train, old=tuple(old))

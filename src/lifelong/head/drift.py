@@ -34,7 +34,8 @@ class Drift:
 
     def carried(self, old: Statistics) -> Statistics:
         scatter = self._linear(self._linear(old.scatter).T)
-        return replace(old, means=self.moved(old.means), scatter=(scatter + scatter.T) / 2)
+        looks = replace(old.looks, means=self.moved(old.looks.means))
+        return replace(old, looks=looks, scatter=(scatter + scatter.T) / 2)
 
     def _linear(self, rows: Tensor) -> Tensor:
         return rows + rows @ self.examples.T @ self.coefficients

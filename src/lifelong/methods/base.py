@@ -12,6 +12,8 @@ from lifelong.data import lazy
 from lifelong.data.examples import Examples
 from lifelong.data.tasks import Task
 from lifelong.errors import InputError
+from lifelong.head.gathering import Gathered
+from lifelong.head.solving import training_head
 from lifelong.head.statistics import Statistics
 from lifelong.head.update import HeadUpdate, absorbed
 from lifelong.nets import storage
@@ -19,6 +21,7 @@ from lifelong.nets.architecture import Family
 from lifelong.nets.model import Model
 from lifelong.nets.network import count_parameters
 from lifelong.nets.prefix import freeze
+from lifelong.nets.tapping import usual_taps
 from lifelong.settings import Positive, Settings, Training, derive_seed
 from lifelong.training import sampling
 from lifelong.training.early_stopping import EarlyStopping
@@ -51,6 +54,7 @@ class Method:
     rebuilds: ClassVar[bool] = False  # does it replace or add layers for good?
     told_task: ClassVar[bool] = False  # does it need the task at test time in any setting?
     retrains: ClassVar[bool] = False  # is it made to train on old examples too?
+    trains: ClassVar[bool] = True  # a backbone that knows something already?
 
     def __init__(self, net: Model, settings: Any, training: Training, seed: int) -> None:
         if reason := self.refuses(net.family, settings, training):
@@ -60,8 +64,10 @@ class Method:
         self.statistics: Statistics | None = None
         # Of the latest task's training that the class statistics followed; None if it was skipped.
         self.share: float | None = 1.0
+        self.batch: Gathered | None = None  # what the latest task brought to the statistics
         self._frozen: list[str] = []
         self._head_update: HeadUpdate | None = None
+        self._task: Task | None = None  # the one being learnt, with its images
         self._scores: list[Any] = []  # one for each epoch under early stopping
         self.start()
 
@@ -152,23 +158,29 @@ class Method:
 
     def begin(self, task: Task) -> Task:
         """Ready the model. Returns the task as its trained part sees it."""
-        task, net = self._behind_prefix(task), self.net
+        self._task, net = task, self.net
         net.add_task(task.names, task.classes if task.setting == "task" or self.told_task else None)
+        if self.settings.head == "statistics" and net.taps is None and not self.statistics:
+            net.taps = usual_taps(net).to(net.device)
         if self.settings.head == "statistics" and (task.number > 1 or net.spec.pretrained):
-            known = self.statistics or Statistics.empty(0, net.width)
-            self._head_update = HeadUpdate(net, known, task, self.seed_for(task, "statistics"))
-            net.head.requires_grad_(self.retrains)
-        return task
+            update = HeadUpdate(net, self.statistics, task, self.seed_for(task, "statistics"))
+            self._head_update = update
+            if not self.trains:
+                return task
+            update.note_weights(net, self.retrains)
+            self._set_training_head(update.unmoved.statistics, self.retrains)
+        return self._behind_prefix(task)
 
     def may_train(self, task: Task) -> bool:
         """Not if the class statistics would be unable to follow the features."""
         update = self._head_update
-        return task.number == 1 or not update or update.can_follow or bool(self.all_examples(task))
+        return task.number == 1 or not update or update.can_follow or update.has_past
 
     def finish(self, task: Task) -> None:
-        if self.settings.head == "statistics":
-            self._fit_head(task)
-        self.remember(task)
+        if self.settings.head == "trained":
+            self.remember(task)
+        else:
+            self._finish_with_statistics(task)
         self._thaw()
 
     def take_over(self, task: Task) -> None:
@@ -176,7 +188,12 @@ class Method:
 
         With no old examples, the new ones show what the model's outputs depend on.
         """
+        if not self.trains:
+            return
         stand_ins = replace(task, train=task.old[0], old=task.old[1:]) if task.old else task
+        if self.statistics or self.net.is_wide:
+            statistics = self.statistics or absorbed(None, self.net, task).statistics
+            self._set_training_head(statistics)
         self.net.head.requires_grad_(self.settings.head == "trained")
         self.remember(self._behind_prefix(replace(stand_ins, number=task.number - 1)))
         self._thaw()
@@ -189,7 +206,7 @@ class Method:
     def saved(self, whole: bool = True) -> Saved:
         """The model and its statistics, and if `whole` all else that `resume` needs."""
         tensors, description = storage.pack(self.net)
-        tensors |= nest("statistics", vars(self.statistics) if self.statistics else {})
+        tensors |= nest("statistics", self.statistics.tensors() if self.statistics else {})
         if whole:
             tensors |= nest("state", self.state())
             for place, kept in enumerate(self.kept):
@@ -202,31 +219,38 @@ class Method:
         """Go on from what `saved` gave, having been handed the model in it."""
         (tensors, description), device = saved, self.net.device
         if statistics := part("statistics", tensors):
-            self.statistics = Statistics(**statistics)
+            self.statistics = Statistics.from_tensors(statistics)
         tensors = {n: t.to(device) for n, t in tensors.items() if n.startswith(("state", "kept"))}
         self.restore(part("state", tensors))
         each = enumerate(description.get("kept", ()))
         self.kept = [Examples(**part(f"kept/{place}", tensors), **how) for place, how in each]  # type: ignore[arg-type]
 
-    def all_examples(self, task: Task) -> Task | None:
-        """The task with examples that stand for the whole past, if the method has such."""
-        return task if not self.statistics or (self.retrains and task.old) else None
-
-    def _fit_head(self, task: Task) -> None:
+    def _finish_with_statistics(self, task: Task) -> None:
+        assert self._task
         self.share = 1.0 if self.may_train(task) else None
         update, self._head_update = self._head_update, None
-        if update and not update.has_moved(self.net):
-            self.statistics = update.unmoved
-        elif everything := self.all_examples(task):
-            empty = Statistics.empty(0, self.net.width)
-            self.statistics = absorbed(
-                empty, self.net, everything, self.seed_for(task, "statistics")
-            )
+        has_moved = update.has_moved(self.net) if update else self.training.epochs > 0
+        if update and not has_moved:
+            solution = update.unmoved
+        elif not update or update.has_past:
+            solution = absorbed(None, self.net, self._task)
         else:
-            assert update
-            self.statistics, self.share = update.followed(self.net)
-        self.net.set_head(*self.statistics.head())
-        self.net.head.requires_grad_(False)  # so it gets no importance
+            solution, self.share = update.followed(self.net)
+        self.statistics, self._task = solution.statistics, None
+        self.batch = update.batch if update else solution.batch
+        if self.trains:
+            self._set_training_head(self.statistics)
+        self.remember(task)
+        if has_moved or self.state():
+            self.statistics = self.statistics.sealed()
+        self.net.set_layers(solution.head, solution.familiarity)
+
+    def _set_training_head(self, statistics: Statistics, trains: bool = False) -> None:
+        """A head that does not train gets no importance either."""
+        count = len(self.net.classes)
+        weight, bias = training_head(statistics, max(count, int(statistics.looks.owners.max()) + 1))
+        self.net.set_head(weight[:count], bias[:count])
+        self.net.head.requires_grad_(trains)
 
     def _behind_prefix(self, task: Task) -> Task:
         """Freeze the first blocks, and put their outputs in the place of the images."""

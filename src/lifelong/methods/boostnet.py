@@ -8,6 +8,7 @@ from torch import nn
 from lifelong.data.examples import MASKED
 from lifelong.data.tasks import Task
 from lifelong.errors import InputError
+from lifelong.head.update import FEWEST_OLD
 from lifelong.methods.base import Method, Rate
 from lifelong.nets.architecture import Architecture, small_booster
 from lifelong.nets.boosting import Boosted, Boosting, ResidualHead, boosting_loss
@@ -29,8 +30,12 @@ class Learner(Method):
 
     def learn(self, task: Task) -> Steps:
         net, boosting = self.net, self.settings.boosting
-        if self.settings.head == "statistics" and not task.old:
-            raise InputError("with no old examples, class statistics cannot follow a booster")
+        if self._head_update and not self._head_update.has_past:
+            raise InputError(
+                f"boostnet needs all old images, or at least {FEWEST_OLD} of each class that show"
+                " each of its looks, since class statistics cannot follow a booster; give more,"
+                " or use frostnet or refit"
+            )
         if is_new := net.booster is None:
             generator = torch.Generator().manual_seed(self.seed_for(task, "booster"))
             net.booster = Stack.fresh(self.architecture(), generator).to(net.device)

@@ -9,13 +9,12 @@ from lifelong.training.fit import Steps
 
 
 class Learner(Method):
-    def learn(self, task: Task) -> Steps:
-        yield self.fit(task, examples=self.all_examples(task).train)
-
-    def all_examples(self, task: Task) -> Task:
-        """Unmasked, so that it is a ceiling with the task unknown too."""
-        everything = replace(concatenate([*self.kept, task.train]), mask=None)
-        return replace(task, train=everything, old=())
-
-    def remember(self, task: Task) -> None:
+    def begin(self, task: Task) -> Task:
+        """Unmasked after the first task, so that it is a ceiling with the task unknown too."""
         self.kept.append(task.train)
+        if self.kept[1:]:
+            task = replace(task, train=replace(concatenate(self.kept), mask=None), old=())
+        return super().begin(task)
+
+    def learn(self, task: Task) -> Steps:
+        yield self.fit(task, examples=task.train)

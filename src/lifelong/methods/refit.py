@@ -10,6 +10,8 @@ from lifelong.training.fit import Steps
 class Learner(Method):
     """Trains only a backbone that knows nothing yet, on the first task."""
 
+    trains = False
+
     class Settings(Head):
         head: Literal["statistics"] = "statistics"
 

@@ -103,7 +103,8 @@ class Spec(Settings):
 
     @property
     def preparation(self) -> Preparation:
-        return Preparation(self.shape, self.resize, self.interpolation)
+        unit_range = self.kind == "timm" or (self.kind == "module" and bool(self.mean))
+        return Preparation(self.shape, self.resize, self.interpolation, unit_range)
 
 
 def _plain(value: Any, largest: int) -> bool:

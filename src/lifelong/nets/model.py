@@ -10,9 +10,12 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lifelong.errors import InputError
+from lifelong.nets.adopted import Adopted
 from lifelong.nets.architecture import Architecture, Family, Spec
+from lifelong.nets.heads import Discriminant, Familiarity
 from lifelong.nets.network import evaluating, linear
 from lifelong.nets.stack import Stack, initialize
+from lifelong.nets.taps import Taps
 
 if TYPE_CHECKING:
     from lifelong.nets.prefix import Prefix
@@ -52,8 +55,10 @@ class Model(nn.Module):
         self.prefix: Prefix | None = None  # while the first blocks are frozen
         self.classes: list[str] = []  # a class never changes its place
         self.tasks: list[range] = []  # each task's outputs, if predictions need the task
-        width = backbone.width if isinstance(backbone, Stack) else self._measure_width()
-        self.head: nn.Module = linear(torch.zeros(0, width), torch.zeros(0))
+        self.taps: Taps | None = None  # None until they are chosen
+        self._measured_width = 0 if isinstance(backbone, Stack) else self._measure_width()
+        self.head: nn.Module = linear(torch.zeros(0, self.width), torch.zeros(0))
+        self.familiarity: Familiarity | None = None
 
     @property
     def device(self) -> torch.device:
@@ -61,8 +66,19 @@ class Model(nn.Module):
 
     @property
     def width(self) -> int:
-        """The number of features."""
-        return sum(layer.in_features for layer in self._head_layers())
+        """The number of features of the last layer."""
+        own = self.backbone.width if isinstance(self.backbone, Stack) else self._measured_width
+        return own + (0 if self.booster is None else self.booster.width)
+
+    @property
+    def blocks(self) -> tuple[int, ...]:
+        """The widths of the parts of the wide features."""
+        return self.width, *(self.taps.widths if self.taps else ())
+
+    @property
+    def is_wide(self) -> bool:
+        """Does the head read the inner layers too? One that trains does not."""
+        return isinstance(self.head, Discriminant | Adopted)
 
     @property
     def stack(self) -> Stack:
@@ -94,13 +110,27 @@ class Model(nn.Module):
             return self.backbone(inputs)
         return torch.cat([self.backbone(inputs), self.booster(inputs)], dim=1)
 
+    def wide_features(self, inputs: Tensor) -> Tensor:
+        """The last layer's, and then those of the taps."""
+        if not self.taps:
+            return self.features(inputs)
+        with self.taps.listening(self.backbone) as inner:
+            return torch.cat([self.features(inputs), *inner], dim=1)
+
     def forward(self, inputs: Tensor) -> Tensor:
-        features = self.features(inputs)
+        features = self.wide_features(inputs) if self.is_wide else self.features(inputs)
         if not torch.is_autocast_enabled(features.device.type):
             return self.head(features)
         # A discriminant's large weights cancel each other, which bfloat16 cannot follow.
         with torch.autocast(features.device.type, enabled=False):
             return self.head(features.float())
+
+    def answers(self, inputs: Tensor) -> tuple[Tensor, Tensor | None]:
+        """The logits, and each input's familiarity if the model has one, from one pass."""
+        if self.familiarity is None:
+            return self(inputs), None
+        features = self.wide_features(inputs)
+        return self.head(features), self.familiarity(features)
 
     def task_logits(self, inputs: Tensor, task: int) -> Tensor:
         """For inputs of a known task; at least as far as that task's outputs reach."""
@@ -121,7 +151,11 @@ class Model(nn.Module):
             self.tasks.append(own)
 
     def set_head(self, weight: Tensor, bias: Tensor) -> None:
-        self.head = linear(weight, bias).to(self.device)
+        self.set_layers(linear(weight, bias))
+
+    def set_layers(self, head: nn.Module, familiarity: Familiarity | None = None) -> None:
+        self.head = head.to(self.device)
+        self.familiarity = familiarity and familiarity.to(self.device)
 
     def copy(self) -> Self:
         return copy.deepcopy(self)
@@ -138,7 +172,8 @@ class Model(nn.Module):
         return other
 
     def _head_layers(self) -> list[nn.Linear]:
-        return [layer for layer in self.head.modules() if isinstance(layer, nn.Linear)]
+        own = () if self.is_wide else self.head.modules()
+        return [layer for layer in own if isinstance(layer, nn.Linear)]
 
     def _measure_width(self) -> int:
         name, shape = self.spec.name, self.spec.shape

@@ -11,15 +11,20 @@ from torch.nn import functional as F
 from lifelong.nets.model import Model, fresh_model
 
 
-class Stamped(Model):
-    """DEN's: each task has its own head, and uses the units that existed when it was learnt."""
-
+class PerTask(Model):
     def __init__(self, first: Model) -> None:
         super().__init__(first.spec, first.backbone)
         self.head, self.classes, self.tasks = first.head, first.classes, first.tasks
+        self.to(first.device)
+
+
+class Stamped(PerTask):
+    """DEN's: each task has its own head, and uses the units that existed when it was learnt."""
+
+    def __init__(self, first: Model) -> None:
+        super().__init__(first)
         self.old_heads = nn.ModuleList()
         self.stamps: list[list[int]] = []  # each earlier task's widths
-        self.to(first.device)
 
     @property
     def widths(self) -> list[int]:
@@ -73,14 +78,12 @@ class Column(nn.Module):
         return found
 
 
-class Progressive(Model):
+class Progressive(PerTask):
     """A progressive network. The backbone and the head are the first task's column."""
 
     def __init__(self, first: Model) -> None:
-        super().__init__(first.spec, first.backbone)
-        self.head, self.classes, self.tasks = first.head, first.classes, first.tasks
+        super().__init__(first)
         self.columns = nn.ModuleList()
-        self.to(first.device)
 
     def add_task(self, classes: Sequence[str], own: range | None = None) -> None:
         if self.tasks and own:  # a later task's rows come with its column
@@ -108,13 +111,19 @@ class Progressive(Model):
         return self.activations(inputs, task)[-1][-1]
 
 
-class ForTask(nn.Module):
-    """A model that has been told the task, and gives that task's outputs alone."""
+class Answers(nn.Module):
+    """A model's probabilities, among a task's outputs if it is told one, and perhaps familiarity."""
 
-    def __init__(self, model: Model, task: int) -> None:
+    def __init__(self, model: Model, task: int | None, familiarity: bool) -> None:
         super().__init__()
         self.model, self.task, self.input_values = model, task, model.input_values
-        self.rows = slice(model.tasks[task - 1].start, model.tasks[task - 1].stop)
+        own = model.tasks[task - 1] if task else range(len(model.classes))
+        self.rows, self.with_familiarity = slice(own.start, own.stop), familiarity
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        return self.model.task_logits(inputs, self.task)[:, self.rows]
+    def forward(self, inputs: Tensor) -> tuple[Tensor, ...]:
+        if self.with_familiarity:
+            logits, familiarity = self.model.answers(inputs)
+            assert familiarity is not None
+            return logits[:, self.rows].softmax(1), familiarity
+        logits = self.model.task_logits(inputs, self.task) if self.task else self.model(inputs)
+        return (logits[:, self.rows].softmax(1),)

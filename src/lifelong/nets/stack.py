@@ -52,6 +52,8 @@ class Stack(nn.Module):
                 self.add_module(f"{layer.name}_norm", norm(layer.width, device=device))
             width = layer.width
         self.width = width * math.prod(sides)  # of the features
+        # Each layer's activations pass through one of these, for hooks to hear them.
+        self.outputs = nn.ModuleDict({layer.name: nn.Identity() for layer in architecture.layers})
 
     @classmethod
     def fresh(cls, architecture: Architecture, generator: torch.Generator) -> "Stack":
@@ -69,7 +71,7 @@ class Stack(nn.Module):
         """The inputs of layer `start`, and then the outputs of each layer from there."""
         found = [inputs if start else self.arrange(inputs)]
         for layer in self.architecture.layers[start:stop]:
-            found.append(self._hidden(layer, found[-1]))
+            found.append(self.outputs[layer.name](self._hidden(layer, found[-1])))
         return found
 
     def _hidden(self, layer: Layer, below: Tensor) -> Tensor:

@@ -88,9 +88,10 @@ def _scores(
 
 def _sizes(method: Method, peak: int, classes: int) -> Record:
     """With a row of the head for every class of the benchmark, so that tasks compare."""
-    to_come = (classes - len(method.net.classes)) * (method.net.width + 1)
+    net = method.net
+    to_come = (classes - len(net.classes)) * ((sum(net.blocks) if net.is_wide else net.width) + 1)
     held = [*method.state().values(), *(t for e in method.kept for t in (e.images, e.labels))]
-    held += vars(method.statistics).values() if method.statistics else ()
+    held += method.statistics.tensors().values() if method.statistics else ()
     return {
         "params": count_parameters(method.net) + to_come,
         "peak_params": peak + to_come,

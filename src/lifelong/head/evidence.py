@@ -1,0 +1,57 @@
+"""How images fared that the head had not learnt, which is what confidences are measured by."""
+
+import math
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from lifelong.head.tables import Table
+
+RIVALS, MOST = 24, 2048  # classes noted for an image; images that are kept
+LOG_SCALES = torch.linspace(-6, 3, 181)
+USUAL_SCALE, DOUBT = 0.15, 0.5  # the prior, and its weight in images
+STALENESS = 3  # evidence fades with this power of the model's growth since
+KNOTS, USUAL_SPREAD = 128, 0.5
+
+
+@dataclass(frozen=True)
+class Evidence(Table):
+    """It holds a few logits of each image, and no features."""
+
+    digests: Tensor
+    weights: Tensor  # how many images each stands for
+    leads: Tensor  # [image, rival]: the best other classes' logits, less that of its own
+    strangeness: Tensor
+
+    @classmethod
+    def empty(cls) -> "Evidence":
+        return cls(torch.zeros(0).long(), torch.zeros(0), torch.zeros(0, RIVALS), torch.zeros(0))
+
+    def faded(self, growth: float) -> "Evidence":
+        return replace(self, weights=self.weights / growth**STALENESS)
+
+    def merged(self, other: "Evidence") -> "Evidence":
+        both = other + self
+        return both[both.weights.argsort(descending=True, stable=True)[:MOST]]
+
+    def scale(self, usual: float) -> float:
+        """Of the logits, at which confidences foretell hits best.
+
+        By Brier's score, which is bounded, so that a mislabelled image does not set it for all.
+        """
+        logits = torch.cat([torch.zeros(len(self), 1), self.leads], dim=1)
+        hits = (self.leads[:, 0] < 0).float()
+        errors = [(logits * s).softmax(1).amax(1) - hits for s in LOG_SCALES.exp()]
+        losses = torch.stack(errors).square() @ (self.weights / self.weights.mean())
+        losses += DOUBT * (LOG_SCALES - math.log(usual)) ** 2
+        return float(LOG_SCALES[losses.argmin()].exp())
+
+    def quantiles(self) -> tuple[Tensor, Tensor]:
+        """Evenly spaced ones of the strangeness, and a width to smooth them by."""
+        values, order = self.strangeness.sort()
+        shares = self.weights[order] / self.weights.sum()
+        places = torch.searchsorted(shares.cumsum(0), (torch.arange(KNOTS) + 0.5) / KNOTS)
+        knots, count = values[places], 1 / shares.square().sum()
+        variance = (count * knots.var() + 2 * USUAL_SPREAD**2) / (count + 2)
+        return knots, 0.4 * variance.sqrt() * count**-0.25

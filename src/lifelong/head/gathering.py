@@ -1,0 +1,106 @@
+"""Running images through a model, into class statistics."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from lifelong.data.examples import Examples
+from lifelong.errors import InputError
+from lifelong.head.statistics import Statistics
+from lifelong.head.tables import Sample
+from lifelong.nets.model import Model
+from lifelong.training.device import precision
+from lifelong.training.evaluation import outputs
+
+MAX_FEATURES = 8192  # of the last layer
+HELD = 4096  # images whose features are in memory at a time, and that are kept to try the head on
+
+
+@dataclass(frozen=True)
+class Gathered:
+    statistics: Statistics  # with a look for each group that had unknown images
+    looks: int  # that are new
+    images: int  # the same
+    sample: Sample  # a random part of those images
+    digests: Tensor  # of every example, known or not
+
+
+def features(net: Model, examples: Examples) -> Tensor:
+    found = outputs(net, examples, net.wide_features).float().cpu()
+    if not found.isfinite().all():
+        raise InputError(f"{net.spec.name} gives features that are NaN or infinite")
+    return found
+
+
+def digests(images: Tensor) -> Tensor:
+    """Of 62 bits, so that a label can be added."""
+    each = (hashlib.sha256(image.data).digest() for image in images.cpu().contiguous().numpy())
+    return torch.tensor([int.from_bytes(own[:8]) >> 2 for own in each], dtype=torch.long)
+
+
+def no_statistics(net: Model) -> Statistics:
+    if net.width > MAX_FEATURES:
+        raise InputError(f"{net.spec.name} gives more than the limit of {MAX_FEATURES} features")
+    return Statistics.empty(net.blocks)
+
+
+def gathered(statistics: Statistics, net: Model, examples: Examples, groups: Tensor) -> Gathered:
+    """An image that the statistics hold already, under the same label, does not count again."""
+    before, owners = statistics, [torch.arange(len(statistics.looks))]
+    seen: list[Tensor] = []
+    sample = Sample.empty(sum(statistics.blocks))
+    with precision(torch.device("cpu")):
+        for part, own in _unknown(statistics, net, examples, groups.cpu(), seen):
+            statistics, sample = statistics.added(part, own), sample + part
+            sample = sample[sample.digests.argsort()[:HELD]]
+            owners.append(len(before.looks) + own.unique())
+    statistics = statistics.with_looks_joined(torch.cat(owners))
+    looks, images = len(statistics.looks) - len(before.looks), statistics.images - before.images
+    return Gathered(statistics, looks, images, sample, torch.cat(seen))
+
+
+def forgotten(statistics: Statistics, net: Model, examples: Examples) -> tuple[Statistics, Tensor]:
+    """Without the examples, all of which it must hold; and their digests."""
+    found = torch.cat([digests(chunk.images) for chunk in examples.chunks()])  # type: ignore[arg-type]
+    labels = examples.labels.cpu()
+    places = statistics.find(found, labels)
+    if unknown := int((places < 0).sum()):
+        raise InputError(
+            f"{unknown} of the {len(places)} images were never learnt under these class names;"
+            " give the very images that `learn` was given"
+        )
+    if statistics.members.sealed[places].any():
+        raise InputError(
+            "weights were trained on these images or after them, so they cannot be taken out;"
+            " learn again from an earlier model"
+        )
+    once = torch.tensor(sorted({place: row for row, place in enumerate(places.tolist())}.values()))
+    with precision(torch.device("cpu")):
+        for rows in once.split(HELD):
+            own = features(net, examples[rows.to(examples.device)])
+            statistics = statistics.without(own, statistics.find(found[rows], labels[rows]))
+    return statistics, found
+
+
+def _unknown(
+    statistics: Statistics, net: Model, examples: Examples, groups: Tensor, seen: list[Tensor]
+) -> Iterator[tuple[Sample, Tensor]]:
+    """In large parts, as each costs a pass over the scatter. `seen` gains every digest."""
+    known, parts, remaining = set(statistics.keys.tolist()), [], groups
+    for chunk in examples.chunks():
+        own, remaining = remaining.tensor_split([len(chunk)])
+        seen.append(digests(chunk.images))  # type: ignore[arg-type]
+        labels = chunk.labels.cpu()
+        keys = dict(zip((seen[-1] + labels).tolist(), range(len(chunk)), strict=True))
+        rows = torch.tensor([row for key, row in keys.items() if key not in known])
+        known.update(keys)
+        if len(rows):
+            found = features(net, chunk[rows.to(chunk.device)])
+            parts.append((found, labels[rows], seen[-1][rows], own[rows]))
+        if parts and (not len(remaining) or sum(len(part[0]) for part in parts) >= HELD):
+            *columns, owners = map(torch.cat, zip(*parts, strict=True))
+            yield Sample(*columns), owners
+            parts = []
