@@ -20,6 +20,7 @@ from classifier.helpers import command
 from classifier.pictures import write
 from PIL import Image
 from safetensors import SafetensorError
+from timm.models._hub import save_for_hf
 
 from lifelong import Classifier, checkpoint
 from lifelong.cli import main
@@ -162,6 +163,20 @@ def test_adopt_keeps_the_head_that_learn_says_it_drops(run, capsys):
     assert "lifelong adopt" in error and error.count("\n") == 1
 
 
+def test_a_backbone_from_a_folder_of_timm_s(run):
+    save_for_hf(timm.create_model("test_resnet", num_classes=0), "net", safe_serialization=True)
+    run(*words("learn january --backbone local-dir:net --size 32 -o a"))
+    run(*words("learn february --size 32 --from a -o b"))
+
+
+def test_a_model_on_a_user_s_module_has_its_layers_and_is_described_without_it(run):
+    network = "--backbone classifier.helpers:own_module --size 16 --layers 1 --epochs 1"
+    run(*words(f"learn january {network} -o a"))
+    run(*words(f"learn february {network} --from a -o b"))
+    info = json.loads(run("info", "b", "--json"))
+    assert (len(info["classes"]), len(info["backbone"]["layers"])) == (3, 1)
+
+
 def test_predict_lists_runners_up_and_answers_unknown(run):
     rows = rows_of(run("predict", "v1", "february", "--top", "5", "--unknown", "--keep", "0.5"))
     assert list(rows[0])[4:] == ["label_2", "confidence_2", "label_3", "confidence_3"]
@@ -178,21 +193,21 @@ def test_a_file_name_that_is_not_utf_8_is_escaped(run):
 @pytest.mark.parametrize(
     "line",
     [
-        "learn february --from v1 -o v2 --old january",
-        "learn february --from v1 -o v2 --check january",
-        "unlearn january --from v1 -o v2",
-        "evaluate v1 january --json",
-        "predict v1 january",
+        "learn test --from v1 -o v2 --old february",
+        "learn test --from v1 -o v2 --check february",
+        "unlearn february --from v1 -o v2",
+        "evaluate v1 february --json",
+        "predict v1 february",
     ],
 )
 def test_unreadable_images_are_counted_and_named(run, capsys, line):
     run(*words("learn february --from v1 -o v1.5"))
     Path("v1.5").replace("v1")
-    Path("january/=1+1/bad.jpg").write_bytes(b"not a picture")
+    Path("february/a, b/bad.jpg").write_bytes(b"not a picture")
     assert "bad.jpg" in run(*line.split(), fails=True)
     assert main([*line.split(), "--skip-unreadable"]) == 0
     named, counted = capsys.readouterr().err.splitlines()
-    assert "=1+1/bad.jpg" in named and counted.endswith("skipped 1 unreadable file")
+    assert "a, b/bad.jpg" in named and counted.endswith("skipped 1 unreadable file")
 
 
 def test_a_csv_and_an_archive_go_where_a_folder_does(run):

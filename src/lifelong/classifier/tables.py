@@ -53,15 +53,20 @@ def check_text(check: Check) -> str:
 
 
 def info_text(info: dict[str, Any]) -> str:
-    about = ", ".join(f"{key} {value}" for key, value in info["backbone"].items() if value)
+    backbone = {key: value for key, value in info["backbone"].items() if value}
     lines = [
-        f"backbone: {about}",
+        f"backbone: {backbone.pop('name')}",
+        *(f"  {key}: {_plain(value)}" for key, value in backbone.items()),
         f"method: {info['method']}",
         f"can learn on: {'yes' if info['can_learn'] else 'no'}",
         *(f"{number}. {_update(own)}" for number, own in enumerate(info["updates"], 1)),
     ]
     counts = [(name, str(images or "-")) for name, images in info["classes"].items()]
     return "\n".join([*map(printable, lines), "", _aligned([("class", "images"), *counts])])
+
+
+def _plain(value: Any) -> str:
+    return " ".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
 def _update(update: dict[str, Any]) -> str:

@@ -72,7 +72,7 @@ def _learn(add: Add) -> None:
     )
     add("--architecture", metavar="NAME", help="the timm model that a weights file belongs to")
     add("--size", type=_shape, help=SIZE)
-    add("--layers", nargs="+", metavar="NAME", help="inner layers of your module to read too")
+    add("--layers", nargs="+", metavar="NAME", help="the inner layers that the head reads too")
     add(
         "--old",
         type=_path,

@@ -87,6 +87,12 @@ def _going_on(given: Namespace) -> Classifier:
                 f"{given.model} is built on {spec.name} at {'x'.join(map(str, spec.shape))} pixels,"
                 f" which cannot change; leave out --{option}"
             )
+    if given.layers:
+        layers = classifier.info()["backbone"]["layers"]
+        if set(given.layers) != {name.removeprefix("module.") for name in layers}:
+            raise InputError(
+                f"the layers that {given.model} reads cannot change; leave out --layers"
+            )
     return classifier
 
 
@@ -130,5 +136,7 @@ def _print_update(given: Namespace, classifier: Classifier, known: int) -> None:
         say(f"only the head changed: training needs 2 classes and {FEWEST_WITNESSES} images")
     elif 0 < update.share < 1:
         say(f"kept {update.share:.0%} of the training, as the old classes could follow no more")
+    if update.wins is not None:
+        say(f"the trained classes come first; the others win {update.wins:.0%} of their images")
     if check:
         print(check_text(check))
