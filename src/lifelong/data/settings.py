@@ -18,7 +18,7 @@ class Sampling(Settings):
 
 
 class Data(Sampling):
-    source: Literal["sample", "mnist", "cifar10", "cifar100", "cub200", "folders"]
+    source: Literal["sample", "mnist", "cifar10", "cifar100", "cub200", "gtsrb", "pacs", "folders"]
     tasks: Literal["permutation", "rotation", "classes"] | list[str]  # a list names folders
     folder: str | None = None  # one folder to make the tasks from, in place of a list
     task_count: Count | None = None  # None: one for each listed folder
@@ -26,7 +26,7 @@ class Data(Sampling):
     class_order: Literal["fixed", "by_seed"] = "fixed"
     setting: Setting | None = None  # None: by which classes the tasks share
     test: Share = 0.2  # of a folder; the public sets have their own test examples
-    size: Count | None = None  # side in pixels, for cub200 and folders
+    size: Count | None = None  # side in pixels, for cub200, gtsrb, pacs and folders
     shift: NonNegativeInt = 0
     flip: bool = False
 
