@@ -27,6 +27,7 @@ def encodable(text: str) -> str:
     return re.sub(r"[\udc80-\udcff]", lambda found: f"\\x{ord(found[0]) - 0xDC00:x}", text)
 
 
-def some_of(names: Sequence[str]) -> str:
-    more = len(names) - NAMES_SHOWN
+def some_of(names: Sequence[str], total: int = 0) -> str:
+    """`total` is how many there are, if these are only the first."""
+    more = max(total, len(names)) - NAMES_SHOWN
     return ", ".join(names[:NAMES_SHOWN]) + f" and {more:,} more" * (more > 0)

@@ -41,7 +41,7 @@ with_autograd = torch.inference_mode(False)
 
 
 class Classifier(Predictor):
-    """Make one with `new`, `wrap`, `adopt` or `load`. The default `device` is a GPU if there is one.
+    """Make one with `new`, `wrap`, `adopt` or `load`; by default on a GPU, if there is one.
 
     A call that changes it returns it, and changes nothing if it fails.
     """
@@ -324,7 +324,8 @@ def _tapped(model: Model, layers: Sequence[str] | None) -> Model:
 def _adopted(model: Model, names: list[str], weight: Tensor, bias: Tensor) -> Learnt:
     if not len(set(names)) == len(names) == len(weight):
         raise InputError(
-            f"the network's {len(weight)} outputs need as many distinct names, not {len(set(names))}"
+            f"the network's {len(weight)} outputs need as many distinct names,"
+            f" not {len(set(names))}"
         )
     model.add_task(names)
     model.set_head(weight, bias)

@@ -17,6 +17,7 @@ from lifelong.nets.adopted import Adopted
 from lifelong.nets.model import Model
 from lifelong.settings import Count, Settings
 
+MOST_NAMED = 50
 FEWEST_FAMILIAR = 5  # images of each trained class, without which its own would look strange
 
 
@@ -30,13 +31,14 @@ class History(Settings):
 
 
 class Entry(Settings):
-    """One change of the model. It has no date or path, so that the same steps give the same file."""
+    """One change of the model. It has no date or path, so the same steps give the same file."""
 
     action: Literal["adopt", "learn", "rename", "remove", "unlearn", "merge"]
     method: str | None = None
     images: int = 0
     fingerprint: str | None = None
-    classes: list[str] = []
+    classes: list[str] = []  # the first MOST_NAMED of those that it concerned
+    class_count: int = 0
     check: dict[str, float | int | None] | None = None
 
 
@@ -57,7 +59,8 @@ class Learnt:
             return head.plain()
         return Adopted(head, torch.arange(count), count) if count and not self.statistics else None
 
-    def logged(self, **entry: Any) -> "Learnt":
+    def logged(self, classes: list[str], **entry: Any) -> "Learnt":
+        entry |= {"classes": classes[:MOST_NAMED], "class_count": len(classes)}
         return replace(self, log=(*self.log, Entry(**entry)))
 
     def check_changeable(self) -> None:

@@ -84,7 +84,8 @@ def merged(first: Learnt, second: Learnt, base: Learnt | None) -> Learnt:
         and (twice := int(torch.isin(theirs.members.digests, ours.members.digests).sum()))
     ):
         raise InputError(
-            f"both models have learnt the same {twice:,} images or classes, which would count twice;"
+            f"both models have learnt the same {twice:,} images or classes,"
+            " which would count twice;"
             + (
                 " unlearn them from one"
                 if base

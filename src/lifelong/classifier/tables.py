@@ -76,7 +76,7 @@ def _update(update: dict[str, Any]) -> str:
     if update["fingerprint"]:
         parts.append(f"fingerprint {update['fingerprint']}")
     if update["classes"]:
-        parts.append(f"classes {some_of(update['classes'])}")
+        parts.append(f"classes {some_of(update['classes'], update['class_count'])}")
     if check := update["check"]:
         parts.append(
             f"{check['accuracy_after']:.1%} right on {check['images']:,} check images, with"

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from lifelong.classifier.predictor import Predictor
 from lifelong.errors import InputError
+from lifelong.nets.onnx_file import is_onnx
 
 if TYPE_CHECKING:
     from lifelong.classifier.api import Classifier
@@ -46,9 +47,5 @@ def refuse_onnx(path: Path) -> None:
 
 
 def _is_onnx(path: Path) -> bool:
-    """Either kind may have any name. ONNX starts with its version, safetensors with a length."""
-    if not path.is_file():
-        return path.suffix.lower() == ".onnx"
-    with path.open("rb") as file:
-        start = file.read(9)
-    return start[8:] != b"{" and (start[:1] == b"\x08" or path.suffix.lower() == ".onnx")
+    """Either kind may have any name."""
+    return is_onnx(path) if path.is_file() else path.suffix.lower() == ".onnx"

@@ -6,6 +6,7 @@ answer: it sets an image's likeness to the nearest learnt look against the train
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -20,10 +21,11 @@ from lifelong.nets.heads import Discriminant
 from lifelong.training.device import precision
 
 MOST_KEPT, FEWEST_KEPT = 1024, 5  # images in all, and of each look
-RIDGE, FOLDS = 2.0, 5
-WINS = 0.8  # the share of learnt images that pass the gate, unless old ones need it shut further
-SLACK = 0.2  # where there is room, the gate opens further by this share of it
-OLD_LOSS = 0.015  # the share of old images that may pass
+RIDGE, FOLDS = 1.5, 5
+WINS = 0.8  # the share of learnt images that pass the gate, unless it must be shut further
+SLACK = 0.15  # where there is room, the gate opens further by this share of it
+# The shares that may pass: of stand-in strangers, which are harder to stop, and of old images.
+STRANGERS, OLD_LOSS = 0.18, 0.01
 # A look of a trained class is learnt too if the trained head fails on so many of its images.
 FAILING_SHARE, FEWEST_FAILING = 0.3, 3
 
@@ -34,74 +36,98 @@ def with_kept(statistics: Statistics, sample: Sample) -> Statistics:
     kept = more if statistics.kept is None else statistics.kept + more
     kept = kept[kept.digests.argsort(stable=True)]
     looks = statistics.members.looks[_places(statistics, kept)]
-    ranks = F.one_hot(looks).cumsum(0).gather(1, looks[:, None])[:, 0] if len(looks) else looks
+    ordered, order = looks.sort(stable=True)
+    ranks = (torch.arange(len(looks)) - torch.searchsorted(ordered, ordered))[order.argsort()]
     most = max(FEWEST_KEPT, MOST_KEPT // len(statistics.looks))
-    return replace(statistics, kept=kept[ranks <= most])
+    return replace(statistics, kept=kept[ranks < most])
 
 
-def gated(head: Adopted, solution: Solution) -> tuple[Adopted, float]:
+def gated(head: Adopted, solution: Solution) -> tuple[Adopted, float | None]:
     """`head`'s trained rows with the learnt classes; and the share of their images that win."""
-    statistics, kept, plain = solution.statistics, solution.statistics.kept, head.plain()
+    statistics, kept, rows = (
+        solution.statistics.last_layer(),
+        solution.statistics.kept,
+        solution.head,
+    )
     assert kept is not None
     places = _places(statistics, kept)
-    looks = statistics.members.looks[places]
-    labels = statistics.looks.owners[looks]
+    looks, owners = statistics.members.looks[places], statistics.looks.owners
     with torch.no_grad(), precision(torch.device("cpu")):
-        logits = plain.trained(kept.features)
-        is_right = plain.owners[logits.argmax(1)] == labels
-        totals, failed = (
-            own.bincount(minlength=len(statistics.looks)) for own in (looks, looks[~is_right])
-        )
+        is_right = head.owners[head.trained(kept.features).argmax(1)] == owners[looks]
+        totals, failed = (own.bincount(minlength=len(owners)) for own in (looks, looks[~is_right]))
         is_failing = (failed >= FEWEST_FAILING) & (failed >= FAILING_SHARE * totals)
-        learnt = is_failing | ~torch.isin(statistics.looks.owners, plain.owners)
+        learnt = is_failing | ~torch.isin(owners, head.owners)
         if not learnt.any():
-            return plain, 1.0
-        narrow, owners = statistics.last_layer(), statistics.looks.owners[learnt]
-        cosines = _held_out_cosines(narrow, learnt, kept.features, places)
-        is_own, sure = labels[:, None] == owners, sureness(logits, kept.features)
-        # An image that is its look's only one was not left out, and proves nothing.
-        is_new = learnt[looks] & ~is_right & (statistics.looks.counts[looks] > 1)
-        is_new = is_new if is_new.any() else learnt[looks] & ~is_right
-        likeness, rival = cosines.amax(1), cosines.masked_fill(is_own, -1).amax(1)
-        weight = _deviation(sure[is_new], 0.2 * sure.mean()) / _deviation(likeness[is_new], 0.1)
-        new, old = (
-            (weight * likeness - sure)[is_new],
-            (weight * rival - sure)[is_right & ~is_own.all(1)],
-        )
-        strangers = (weight * rival.maximum(likeness / 2) - sure)[is_new]
-        threshold = _threshold(new, old, strangers)
-        sharpness = 2 / _deviation(new, 0.1 * weight)
-        gate = Gate(*_likeness(narrow, learnt), torch.stack([weight, threshold, sharpness]))
-    all_rows = solution.head
-    rows = torch.isin(all_rows.owners, owners)
+            return head.plain(), None
+        gate, wins = _gate(head, statistics, learnt, kept.features, places, is_right)
+    own = torch.isin(rows.owners, owners[learnt])
     chooser = Discriminant(
-        all_rows.weight.data[rows],
-        all_rows.bias.data[rows],
-        all_rows.owners[rows],
-        all_rows.classes,
+        rows.weight.data[own], rows.bias.data[own], rows.owners[own], rows.classes
     )
-    return Adopted(plain.trained, plain.owners, all_rows.classes, gate, chooser), float(
-        (new > threshold).float().mean()
-    )
+    return Adopted(head.trained, head.owners, rows.classes, gate, chooser), wins
 
 
-def _threshold(new: Tensor, old: Tensor, strangers: Tensor) -> Tensor:
-    """From the gate's scores. With no old images, learnt ones stand in as strangers to each other."""
+def _gate(
+    head: Adopted,
+    statistics: Statistics,
+    learnt: Tensor,
+    features: Tensor,
+    places: Tensor,
+    is_right: Tensor,
+) -> tuple[Gate, float]:
+    """From the kept images: their places among the members, and where the trained head is right."""
+    looks, owners = statistics.members.looks[places], statistics.looks.owners
+    likeness = partial(_likeness, learnt=learnt, rows=head.rows())
+    can_spare = statistics.looks.counts[looks] > 1
+    folds = looks.argsort(stable=True).argsort() % FOLDS
+    cosines = torch.empty(len(features), int(learnt.sum()))
+    for own in (folds == fold for fold in folds.unique()):
+        rest = statistics.without(features[own & can_spare], places[own & can_spare])
+        cosines[own] = Gate.cosines(features[own], *likeness(rest))
+
+    is_new = learnt[looks] & ~is_right
+    if (is_new & can_spare).any():  # an image that could not be left out proves nothing
+        is_new &= can_spare
+    sure, best = sureness(head.trained(features), features), cosines.amax(1)
+    weight = _deviation(sure[is_new], 0.2 * sure.mean()) / _deviation(best[is_new], 0.1)
+    scores, is_own = weight * cosines - sure[:, None], owners[looks, None] == owners[learnt]
+    # Each learnt image is a stranger to the other learnt classes, as an old image would be.
+    rivals = cosines.masked_fill(is_own, -1).amax(1).maximum(best / 2)
+    safe = (weight * rivals - sure)[is_new].quantile(1 - STRANGERS)
+    safe = safe.maximum(_reach(scores[is_right], ~is_own[is_right]))
+    new = scores[is_new].amax(1)
+    thresholds = safe.maximum(safe.lerp(new.quantile(1 - WINS), 1 - SLACK))
+    terms = torch.stack([weight, 2 / _deviation(new, 0.1 * weight)])
+    wins = (scores[is_new] > thresholds).any(1).float().mean()
+    return Gate(*likeness(statistics), thresholds, terms), float(wins)
+
+
+def _reach(scores: Tensor, counts_for: Tensor) -> Tensor:
+    """For each learnt look, a score that the old images of other classes seldom exceed."""
     from scipy.special import stdtrit
 
-    wanted = new.quantile(1 - WINS)
-    if len(old) < 2:
-        return wanted - SLACK * (wanted - torch.cat([old, strangers]).max()).clamp(min=0)
-    # A few images do not show the tail, so it is also taken from Student's distribution.
-    reach = float(stdtrit(len(old) - 1, 1 - OLD_LOSS)) * math.sqrt(1 + 1 / len(old))
-    safe = old.quantile(1 - OLD_LOSS).maximum(old.mean() + reach * old.std())
-    return safe.maximum(wanted.lerp(safe, 2 * SLACK))
+    found = torch.full([scores.shape[1]], -torch.inf)
+    share = 1 - OLD_LOSS / math.sqrt(len(found))  # an old image is near few looks at once
+    for look, (column, is_other) in enumerate(zip(scores.T, counts_for.T, strict=True)):
+        if len(old := column[is_other]):
+            found[look] = old.quantile(share)
+        if len(old) > 2:  # few images do not show the tail, so Student's is added
+            spread = float(stdtrit(len(old) - 1, share)) * math.sqrt(1 + 1 / len(old))
+            found[look] = found[look].maximum(old.mean() + spread * old.std())
+    return found
 
 
-def _likeness(statistics: Statistics, learnt: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """A map that partly whitens the features, and the learnt looks' directions under it."""
+def _likeness(
+    statistics: Statistics, learnt: Tensor, rows: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """A map that partly whitens the features, and the learnt looks' directions under it.
+
+    The trained `rows` show where the old classes differ, which no image at hand may.
+    """
+    variance, rows = variances(statistics)[0], (rows - rows.mean(0)).double()
     covariance = statistics.scatter.double() / max(1, statistics.freedom)
-    covariance.diagonal().add_(RIDGE * variances(statistics)[0])
+    covariance += rows.T @ rows * (variance / (rows.square().sum(0).mean() + 1e-30))
+    covariance.diagonal().add_(RIDGE * variance)
     root, classes = torch.linalg.cholesky(covariance), len(statistics.classes)
     identity = torch.eye(len(root), dtype=root.dtype)
     weight = torch.linalg.solve_triangular(root, identity, upper=False).float().contiguous()
@@ -109,27 +135,10 @@ def _likeness(statistics: Statistics, learnt: Tensor) -> tuple[Tensor, Tensor, T
     return weight, bias, F.normalize(F.linear(statistics.looks.means[learnt], weight, bias))
 
 
-def _held_out_cosines(
-    statistics: Statistics, learnt: Tensor, features: Tensor, places: Tensor
-) -> Tensor:
-    """Of each image to each learnt look, with the image's fold out of the statistics."""
-    looks = statistics.members.looks[places]
-    folds = looks.argsort(stable=True).argsort() % FOLDS
-    cosines = torch.empty(len(features), int(learnt.sum()))
-    for fold in folds.unique():
-        out = (folds == fold) & (statistics.looks.counts[looks] > 1)
-        weight, bias, directions = _likeness(statistics.without(features[out], places[out]), learnt)
-        cosines[folds == fold] = (
-            F.normalize(F.linear(features[folds == fold], weight, bias)) @ directions.T
-        )
-    return cosines
-
-
 def _deviation(values: Tensor, usual: Tensor | float) -> Tensor:
     """With the usual one as two more values, for when there are few."""
-    return (
-        ((values - values.mean()).square().sum() + 2 * usual**2) / (len(values) + 1)
-    ).sqrt() + 1e-9
+    squares = (values - values.mean()).square().sum() + 2 * usual**2
+    return (squares / (len(values) + 1)).sqrt() + 1e-9
 
 
 def _places(statistics: Statistics, kept: Kept) -> Tensor:

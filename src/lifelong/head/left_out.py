@@ -69,7 +69,7 @@ def evidence_of(
         sample.digests[tried],
         torch.full([len(tried)], weight * len(sample) / len(tried)),
         F.pad(leads, (0, RIVALS), value=MASKED).topk(RIVALS).values,
-        distances.left_out(squared[:, :classes], sample.features[tried], places),
+        distances.left_out(squared, sample.features[tried], places),
     )
 
 

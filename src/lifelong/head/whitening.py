@@ -42,7 +42,7 @@ class Whitening:
 
 
 def _root(statistics: Statistics, ridges: Tensor) -> Tensor:
-    """Where images were taken out, rounding may have left less than nothing: the ridges then rise."""
+    """Where images were taken out, rounding may have left a negative variance; the ridges rise."""
     for _ in range(20):
         covariance = statistics.scatter / max(1, statistics.freedom)
         covariance.diagonal().add_(ridges)

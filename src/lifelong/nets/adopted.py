@@ -19,18 +19,25 @@ class Gate(nn.Module):
     weight: Tensor
     bias: Tensor
     directions: Tensor
-    terms: Tensor  # the weight of the likeness, the threshold, and the sharpness
+    thresholds: Tensor
+    terms: Tensor  # the weight of the likeness, and the sharpness
 
-    def __init__(self, weight: Tensor, bias: Tensor, directions: Tensor, terms: Tensor) -> None:
+    def __init__(
+        self, weight: Tensor, bias: Tensor, directions: Tensor, thresholds: Tensor, terms: Tensor
+    ) -> None:
         super().__init__()
-        given = {"weight": weight, "bias": bias, "directions": directions, "terms": terms}
-        for name, tensor in given.items():
+        names = ("weight", "bias", "directions", "thresholds", "terms")
+        for name, tensor in zip(names, (weight, bias, directions, thresholds, terms), strict=True):
             self.register_buffer(name, tensor)
 
+    @staticmethod
+    def cosines(features: Tensor, weight: Tensor, bias: Tensor, directions: Tensor) -> Tensor:
+        return F.normalize(F.linear(features, weight, bias)) @ directions.T
+
     def forward(self, features: Tensor, logits: Tensor) -> Tensor:
-        cosines = F.normalize(F.linear(features, self.weight, self.bias)) @ self.directions.T
-        score = self.terms[0] * cosines.amax(1) - sureness(logits, features)
-        return self.terms[2] * (score - self.terms[1])
+        cosines = self.cosines(features, self.weight, self.bias, self.directions)
+        best = (self.terms[0] * cosines - self.thresholds).amax(1)
+        return self.terms[1] * (best - sureness(logits, features))
 
 
 class Adopted(nn.Module):
@@ -49,7 +56,11 @@ class Adopted(nn.Module):
         super().__init__()
         self.trained, self.classes, self.gate, self.learnt = trained, classes, gate, learnt
         self.register_buffer("owners", owners)
-        self.width = sum(m.in_features for m in trained.modules() if isinstance(m, nn.Linear))
+        self.width = self.rows().shape[1]
+
+    def rows(self) -> Tensor:
+        layers = (layer for layer in self.trained.modules() if isinstance(layer, nn.Linear))
+        return torch.cat([layer.weight.detach() for layer in layers], dim=1)
 
     def plain(self) -> "Adopted":
         """With the trained rows alone."""
@@ -60,6 +71,7 @@ class Adopted(nn.Module):
         owners, trained = labels[self.owners.cpu()], copy.deepcopy(self.trained).cpu()
         for layer in trained.modules():
             if isinstance(layer, nn.Linear):
+                layer.out_features = int((owners >= 0).sum())
                 layer.weight, layer.bias = (
                     nn.Parameter(p[owners >= 0]) for p in (layer.weight, layer.bias)
                 )

@@ -14,7 +14,7 @@ def best_by_class(scores: Tensor, owners: Tensor, classes: int) -> Tensor:
 
 
 class Discriminant(nn.Module):
-    """A linear layer on the last and the inner features, with a row for each class and rare look."""
+    """A linear layer on the wide features, with a row for each class and each rare look."""
 
     owners: Tensor
 
@@ -73,16 +73,18 @@ class Familiarity(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         plain = self.plain(features[:, : self.plain.weight.shape[1]])
-        strangeness = self.strangeness(self.between(features), self.plain.nearest(plain))
+        between = self.between(features)
+        strangeness = self.strangeness(
+            between, self.between.nearest(between), self.plain.nearest(plain)
+        )
         return ((self.knots - strangeness[:, None]) / self.width).sigmoid().mean(1)
 
-    def strangeness(self, between: Tensor, plain: Tensor) -> Tensor:
+    def strangeness(self, between: Tensor, own: Tensor, plain: Tensor) -> Tensor:
         """The distance to the nearest class over that to all of the data (Ren et al., 2021).
 
         That finds strangers that lie among the classes. The plain distance finds those that are
         unlike any, and counts for more where classes are few. Each has a usual value of one.
         """
-        directions = len(self.shrinkage)
-        own, overall = self.between.nearest(between), between.square() @ self.shrinkage
+        directions, overall = len(self.shrinkage), between.square() @ self.shrinkage
         plain = (plain + 0.1).log()
         return ((own + 2) / (overall + 2)).log() + plain * 2 / (directions + 1) + (plain - 1).relu()

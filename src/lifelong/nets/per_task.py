@@ -112,7 +112,7 @@ class Progressive(PerTask):
 
 
 class Answers(nn.Module):
-    """A model's probabilities, among a task's outputs if it is told one, and perhaps familiarity."""
+    """A model's probabilities, among a task's outputs if told one, and perhaps familiarity."""
 
     def __init__(self, model: Model, task: int | None, familiarity: bool) -> None:
         super().__init__()

@@ -70,7 +70,7 @@ def _factory_files(backbone: str) -> list[Path]:
 
 
 def _params(images: Sequence[Path], backbone: str, tasks: int | None, size: int | None) -> str:
-    from lifelong.nets import backbones, timm_models  # they import torch
+    from lifelong.nets import backbones, timm_models, weights_files  # they import torch
 
     network: dict[str, Any] = {"backbone": backbone} if backbone else dict(FOR_DIGITS)
     pretrained = Blueprint(**network).family == "other" and not backbones.is_factory(backbone)
@@ -78,8 +78,10 @@ def _params(images: Sequence[Path], backbone: str, tasks: int | None, size: int 
     if pretrained:
         name, overrides = backbone.removeprefix("timm/"), None
         if backbones.is_file(backbone):
-            network["backbone"] = str(Path(backbone).expanduser().resolve())
-            name, overrides = timm_models.identify(Path(network["backbone"]), None)
+            file = weights_files.locate(backbone)
+            if not backbone.startswith(("hf-hub:", "hf_hub:")):
+                network["backbone"] = str(file.absolute())
+            name, overrides = timm_models.identify(file, None)
         own_size = timm_models.configuration(name, overrides)["input_size"][-1]
     if images:
         if not (size := size or own_size):

@@ -54,7 +54,9 @@ class Setups(Settings):
     """All of params.yaml, with the methods' settings not yet checked."""
 
     run: Annotated[Lists, BeforeValidator(parse_lists)]
-    sources: dict[Literal["mnist", "cifar10", "cifar100", "cub200"], Path | None] | None = None
+    sources: (
+        dict[Literal["mnist", "cifar10", "cifar100", "cub200", "gtsrb", "pacs"], Path | None] | None
+    ) = None
     benchmarks: dict[Name, BenchmarkSetup] = {}
     scenarios: dict[Name, ScenarioSetup] = {}
     settings: dict[Name, dict[Name, dict[str, Any]]]

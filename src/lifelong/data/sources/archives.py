@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from lzma import LZMAError
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import gettempdir
 
 from lifelong.data.sources.folders import is_clutter
 from lifelong.errors import InputError
+from lifelong.scratch import scratch_folder
 
 _SUFFIXES = (".tar.gz", ".tgz", ".tar", ".zip")
 _DAMAGE = (
@@ -54,8 +55,8 @@ def unpacked(path: Path) -> Iterator[Path]:
     if path.is_dir():
         yield path
         return
-    with TemporaryDirectory(prefix="lifelong-") as scratch:
-        folder = Path(scratch).resolve()
+    with scratch_folder(Path(gettempdir())) as scratch:
+        folder = scratch.resolve()
         with parsing(path):
             if path.suffix.lower() == ".zip":
                 shutil.unpack_archive(path, folder, "zip")
