@@ -61,7 +61,9 @@ def described(saved: Saved) -> dict[str, Any]:
         counts.index_add_(0, statistics["owners"], statistics["counts"])
     backbone = about.backbone.model_dump(mode="json", exclude={"head_inputs"})
     backbone["features"] = int(statistics["blocks"].sum()) if statistics else None
-    backbone["layers"] = list(dict.fromkeys(tap.layer for tap in about.taps or ()))
+    prefix = "module." * (about.backbone.kind == "module")
+    layers = (tap.layer.removeprefix(prefix) for tap in about.taps or ())
+    backbone["layers"] = list(dict.fromkeys(layers))
     return {
         "classes": dict(zip(about.classes, counts.tolist(), strict=True)),
         "backbone": backbone,

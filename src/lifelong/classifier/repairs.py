@@ -25,6 +25,7 @@ def renamed(before: Learnt, old: str, new: str) -> Learnt:
         raise InputError(f"{old!r} has that name already")
     names = [new if name == old else name for name in classes]
     if new in classes:
+        _check_apart(before, old, new)
         after = _relabelled(before, before.statistics, names, [n for n in classes if n != old])
     else:
         inputs.extended([name for name in classes if name != old], [{new}])
@@ -115,10 +116,13 @@ def _relabelled(
     if not classes:
         raise InputError("that would leave the model with no class")
     labels, trained = _places(names, classes), before.trained_head
-    has_images = statistics is not None and statistics.images > 0
-    solution = (
-        solved(statistics.relabelled(labels), len(classes)) if statistics and has_images else None
-    )
+    solution = None
+    if statistics and before.statistics and statistics.images:
+        evidence = statistics.evidence.faded(statistics.images / before.statistics.images)
+        if not evidence:  # the last scale is then a better guess than the usual one
+            scale = before.statistics.evidence.scale(statistics.usual_scale)
+            statistics = replace(statistics, usual_scale=scale)
+        solution = solved(replace(statistics, evidence=evidence).relabelled(labels), len(classes))
     after, _ = before.with_head(classes, solution, trained and trained.relabelled(labels))
     # A rehearsal's mixture is by class, and starts anew.
     return replace(
@@ -135,6 +139,20 @@ def _on(classes: list[str], learnt: Learnt) -> Statistics | None:
     return learnt.statistics and learnt.statistics.relabelled(
         _places(learnt.model.classes, classes)
     )
+
+
+def _check_apart(learnt: Learnt, old: str, new: str) -> None:
+    if statistics := learnt.statistics:
+        labels, digests = (
+            statistics.looks.owners[statistics.members.looks],
+            statistics.members.digests,
+        )
+        first, second = (digests[labels == learnt.model.classes.index(name)] for name in (old, new))
+        if shared := int(torch.isin(first, second).sum()):
+            raise InputError(
+                f"{shared:,} images were learnt both as {old!r} and as {new!r}, and would count"
+                f" twice; unlearn them as {old!r}, or remove that class"
+            )
 
 
 def _check_known(names: list[str], classes: list[str]) -> None:

@@ -77,7 +77,7 @@ def updated(
             learner = kind(model.copy(), typed, training, derive_seed(seed, seen))
             after, wins = _by_method(before, task, learner, name), None
             assert learner.batch
-            batch, share = learner.batch, learner.share or 0
+            batch, share = learner.batch, learner.share or 0.0
     history = History(name=name, settings=kept, updates=task.number, share=share)
     after = replace(after, history=history).logged(
         action="learn",
@@ -101,7 +101,7 @@ def _by_method(before: Learnt, task: Task, learner: Method, name: str) -> Learnt
     if learner.share == 0:
         raise InputError(
             f"{name} moved the features further than the old classes can follow, so nothing was"
-            " learnt; lower the rate, give some old images, or use refit"
+            f" learnt; lower the rate, give {FEWEST_OLD} old images of each class, or use refit"
         )
     net, statistics = learner.net.eval(), learner.statistics
     return replace(before, model=net, statistics=statistics, state=learner.state())

@@ -5,10 +5,13 @@ from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
+from lifelong.data.examples import MASKED
 from lifelong.head.tables import Table
 
 RIVALS, MOST = 24, 2048  # classes noted for an image; images that are kept
+RESERVE = 512  # of those, kept whatever their weight, in case later updates are taken out
 LOG_SCALES = torch.linspace(-6, 3, 181)
 USUAL_SCALE, DOUBT = 0.15, 0.5  # the prior, and its weight in images
 STALENESS = 3  # evidence fades with this power of the model's growth since
@@ -21,19 +24,38 @@ class Evidence(Table):
 
     digests: Tensor
     weights: Tensor  # how many images each stands for
+    labels: Tensor
+    rivals: Tensor  # [image, rival]: labels, or -1
     leads: Tensor  # [image, rival]: the best other classes' logits, less that of its own
     strangeness: Tensor
 
     @classmethod
     def empty(cls) -> "Evidence":
-        return cls(torch.zeros(0).long(), torch.zeros(0), torch.zeros(0, RIVALS), torch.zeros(0))
+        none, table = torch.zeros(0), torch.zeros(0, RIVALS)
+        return cls(none.long(), none, none.long(), table.int(), table, none)
 
     def faded(self, growth: float) -> "Evidence":
         return replace(self, weights=self.weights / growth**STALENESS)
 
     def merged(self, other: "Evidence") -> "Evidence":
         both = other + self
-        return both[both.weights.argsort(descending=True, stable=True)[:MOST]]
+        priority = both.weights.index_fill(
+            0, both.digests.argsort(stable=True)[:RESERVE], torch.inf
+        )
+        return both[priority.argsort(descending=True, stable=True)[:MOST]]
+
+    def relabelled(self, labels: Tensor) -> "Evidence":
+        """With each class's new label, or -1. A rival that joins an image's class is one no more."""
+        own, rivals = labels[self.labels], F.pad(labels, (0, 1), value=-1)[self.rivals]
+        is_own = rivals == own[:, None]
+        lead = self.leads.masked_fill(~is_own, 0).amax(1, keepdim=True).clamp(min=0)
+        leads, order = (
+            (self.leads - lead)
+            .masked_fill(is_own | (rivals < 0), MASKED)
+            .sort(descending=True, stable=True)
+        )
+        rivals = rivals.masked_fill(is_own, -1).gather(1, order).int()
+        return replace(self, labels=own, rivals=rivals, leads=leads)
 
     def scale(self, usual: float) -> float:
         """Of the logits, at which confidences foretell hits best.

@@ -37,7 +37,15 @@ def features(net: Model, examples: Examples) -> Tensor:
 
 def digests(images: Tensor) -> Tensor:
     """Of 62 bits, so that a label can be added."""
-    each = (hashlib.sha256(image.data).digest() for image in images.cpu().contiguous().numpy())
+    rows = list(images := images.cpu().contiguous())
+    if images.is_floating_point():  # bytes are the same image when they come scaled to [0, 1]
+        whole = (images * 255).round().clamp(0, 255)
+        are_bytes = (images * 255 - whole).flatten(1).abs().amax(1) < 1e-3
+        rows = [
+            own if is_so else row
+            for row, own, is_so in zip(rows, whole.byte(), are_bytes, strict=True)
+        ]
+    each = (hashlib.sha256(row.numpy().data).digest() for row in rows)
     return torch.tensor([int.from_bytes(own[:8]) >> 2 for own in each], dtype=torch.long)
 
 

@@ -65,10 +65,14 @@ def evidence_of(
     owners = torch.searchsorted(statistics.classes.owners, rows.owners)
     logits = best_by_class(rows.logits(squared, errors), owners, classes)
     leads = (logits - logits.gather(1, places[:, None])).scatter(1, places[:, None], MASKED)
+    leads, rivals = F.pad(leads, (0, RIVALS), value=MASKED).topk(RIVALS)
+    labels = F.pad(statistics.classes.owners, (0, RIVALS), value=-1)
     return Evidence(
         sample.digests[tried],
         torch.full([len(tried)], weight * len(sample) / len(tried)),
-        F.pad(leads, (0, RIVALS), value=MASKED).topk(RIVALS).values,
+        sample.labels[tried],
+        labels[rivals].masked_fill(rivals == places[:, None], -1).int(),
+        leads,
         distances.left_out(squared, sample.features[tried], places),
     )
 

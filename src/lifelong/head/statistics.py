@@ -162,13 +162,16 @@ class Statistics:
         looks = replace(self.looks, owners=labels[self.looks.owners])
         classes = replace(self.classes, owners=labels[self.classes.owners])
         scatter = _with_spread(self.scatter, classes)
-        return replace(self, looks=looks, scatter=scatter)
+        return replace(
+            self, looks=looks, scatter=scatter, evidence=self.evidence.relabelled(labels)
+        )
 
     def only(self, kept: Tensor) -> "Statistics":
         """Of the looks at which `kept` is true. The scatter stays as it is."""
         members = self.members[kept[self.members.looks]]
         members = replace(members, looks=(kept.cumsum(0) - 1)[members.looks])
-        evidence = self.evidence[torch.isin(self.evidence.digests, members.digests)]
+        keys = members.digests + self.looks.owners[kept][members.looks]
+        evidence = self.evidence[torch.isin(self.evidence.digests + self.evidence.labels, keys)]
         own = self.kept and self.kept[torch.isin(self.kept.digests, members.digests)]
         return replace(self, looks=self.looks[kept], members=members, evidence=evidence, kept=own)
 
@@ -242,7 +245,10 @@ class Statistics:
             and looks.owners.max() < classes
             and ((listed >= 1) & (listed <= looks.counts)).all()
             and self.scatter.diagonal().min() >= -1e-3 * self.scatter.diagonal().max() - 1
-            and evidence.leads.shape[1:] == (RIVALS,)
+            and evidence.leads.shape[1:] == evidence.rivals.shape[1:] == (RIVALS,)
+            and all(
+                ((own >= -1) & (own < classes)).all() for own in (evidence.labels, evidence.rivals)
+            )
             and (evidence.weights >= 0).all()
             and (not ridges or ridges.used.shape == ridges.best.shape == (len(blocks),))
             and (not self.kept or self.kept.features.shape[1:] == blocks[:1])

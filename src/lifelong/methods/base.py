@@ -181,6 +181,7 @@ class Method:
             self.remember(task)
         else:
             self._finish_with_statistics(task)
+        self._task = None
         self._thaw()
 
     def take_over(self, task: Task) -> None:
@@ -236,7 +237,7 @@ class Method:
             solution = absorbed(None, self.net, self._task)
         else:
             solution, self.share = update.followed(self.net)
-        self.statistics, self._task = solution.statistics, None
+        self.statistics = solution.statistics
         self.batch = update.batch if update else solution.batch
         if self.trains:
             self._set_training_head(self.statistics)

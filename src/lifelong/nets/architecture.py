@@ -103,7 +103,9 @@ class Spec(Settings):
 
     @property
     def preparation(self) -> Preparation:
-        unit_range = self.kind == "timm" or (self.kind == "module" and bool(self.mean))
+        normalizes = any(self.mean) or any(deviation != 1 for deviation in self.std)
+        is_image = len(self.shape) == 3
+        unit_range = self.kind == "timm" or (self.kind == "module" and normalizes and is_image)
         return Preparation(self.shape, self.resize, self.interpolation, unit_range)
 
 

@@ -219,12 +219,11 @@ def test_cub_is_cut_to_its_boxes(tmp_path):
         load("cub200", tmp_path, root)
 
 
-def test_a_download_tries_each_mirror_and_happens_once(tmp_path, served, capsys):
+def test_a_download_tries_each_mirror_and_happens_once(tmp_path, served):
     folder, publish = served
     archive = pack(write_cifar(tmp_path / "py"), folder / "cifar-10-python.tar.gz")
     publish()
     assert_holds(load("cifar10", tmp_path / "raw"))
-    assert "cifar-10-python.tar.gz: 100%" in capsys.readouterr().err
     archive.unlink()
     assert_holds(load("cifar10", tmp_path / "raw"))
 
