@@ -45,7 +45,7 @@ def _with_looks(tensors: dict[str, Tensor], prefix: str) -> None:
         "members/digests": torch.tensor([int.from_bytes(own[:7]) for own in hashes]),
         "members/looks": torch.arange(len(owners)),
         "members/sealed": torch.ones(len(owners), dtype=torch.bool),
-        "usual_scale": logs[(losses + logs.square() / 2).argmin()].exp().double(),
+        "prior": torch.tensor([logs[(losses + logs.square() / 2).argmin()].exp(), 3.0]).double(),
     }
     tensors.update({prefix + name: tensor for name, tensor in new.items()})
 

@@ -10,6 +10,7 @@ from lifelong.classifier.examples import labelled
 from lifelong.classifier.inputs import Labelled
 from lifelong.classifier.learnt import Learnt, fingerprint
 from lifelong.errors import InputError
+from lifelong.head.evidence import MEASURED_WEIGHT
 from lifelong.head.gathering import forgotten
 from lifelong.head.solving import solved
 from lifelong.head.statistics import Statistics
@@ -119,9 +120,8 @@ def _relabelled(
     solution = None
     if statistics and before.statistics and statistics.images:
         evidence = statistics.evidence.faded(statistics.images / before.statistics.images)
-        if not evidence:  # the last scale is then a better guess than the usual one
-            scale = before.statistics.evidence.scale(statistics.usual_scale)
-            statistics = replace(statistics, usual_scale=scale)
+        if len(evidence) < len(before.statistics.evidence) / 4:
+            statistics = replace(statistics, prior=(before.statistics.scale, MEASURED_WEIGHT))
         solution = solved(replace(statistics, evidence=evidence).relabelled(labels), len(classes))
     after, _ = before.with_head(classes, solution, trained and trained.relabelled(labels))
     # A rehearsal's mixture is by class, and starts anew.

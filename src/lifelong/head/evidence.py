@@ -13,8 +13,9 @@ from lifelong.head.tables import Table
 RIVALS, MOST = 24, 2048  # classes noted for an image; images that are kept
 RESERVE = 512  # of those, kept whatever their weight, in case later updates are taken out
 LOG_SCALES = torch.linspace(-6, 3, 181)
-USUAL_SCALE, DOUBT = 0.15, 0.5  # the prior, and its weight in images
-STALENESS = 3  # evidence fades with this power of the model's growth since
+# A prior is a scale and its weight. Pretrained features of photos need 0.1 to 0.5.
+USUAL_PRIOR, MEASURED_WEIGHT = (0.25, 0.15), 3.0
+STALENESS = 4  # evidence fades with this power of the model's growth since
 KNOTS, USUAL_SPREAD = 128, 0.5
 
 
@@ -45,7 +46,7 @@ class Evidence(Table):
         return both[priority.argsort(descending=True, stable=True)[:MOST]]
 
     def relabelled(self, labels: Tensor) -> "Evidence":
-        """With each class's new label, or -1. A rival that joins an image's class is one no more."""
+        """With the new labels, or -1. A rival that joins an image's class is one no more."""
         own, rivals = labels[self.labels], F.pad(labels, (0, 1), value=-1)[self.rivals]
         is_own = rivals == own[:, None]
         lead = self.leads.masked_fill(~is_own, 0).amax(1, keepdim=True).clamp(min=0)
@@ -57,7 +58,7 @@ class Evidence(Table):
         rivals = rivals.masked_fill(is_own, -1).gather(1, order).int()
         return replace(self, labels=own, rivals=rivals, leads=leads)
 
-    def scale(self, usual: float) -> float:
+    def scale(self, prior: tuple[float, ...]) -> float:
         """Of the logits, at which confidences foretell hits best.
 
         By Brier's score, which is bounded, so that a mislabelled image does not set it for all.
@@ -66,7 +67,7 @@ class Evidence(Table):
         hits = (self.leads[:, 0] < 0).float()
         errors = [(logits * s).softmax(1).amax(1) - hits for s in LOG_SCALES.exp()]
         losses = torch.stack(errors).square() @ (self.weights / self.weights.mean())
-        losses += DOUBT * (LOG_SCALES - math.log(usual)) ** 2
+        losses += prior[1] * (LOG_SCALES - math.log(prior[0])) ** 2
         return float(LOG_SCALES[losses.argmin()].exp())
 
     def quantiles(self) -> tuple[Tensor, Tensor]:

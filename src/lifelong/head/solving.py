@@ -40,7 +40,7 @@ def solved(
             growth = statistics.images / max(1, statistics.images - batch.images)
             fresh = evidence_of(batch.sample, batch.images, statistics, rows, distances)
             evidence = evidence.faded(growth).merged(fresh)
-        head = rows.head(evidence.scale(statistics.usual_scale), classes)
+        head = rows.head(evidence.scale(statistics.prior), classes)
     if familiarity := distances.layer if evidence else None:
         familiarity.knots, familiarity.width = evidence.quantiles()
     return Solution(replace(statistics, evidence=evidence), head, familiarity, batch)
@@ -52,7 +52,7 @@ def training_head(statistics: Statistics, classes: int) -> tuple[Tensor, Tensor]
     with precision(torch.device("cpu")):
         narrow = replace(narrow, ridges=ridges_for(narrow))
         rows = Rows(narrow, Whitening(narrow))
-        head = rows.head(statistics.evidence.scale(statistics.usual_scale), classes)
+        head = rows.head(statistics.scale, classes)
     weight, bias = torch.zeros(classes, narrow.blocks[0]), torch.full([classes], MASKED)
     own = narrow.classes.owners
     weight[own], bias[own] = head.weight.data[: len(own)], head.bias.data[: len(own)]

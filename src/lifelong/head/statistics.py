@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from lifelong.checkpoint import Tensors, nest, part
-from lifelong.head.evidence import RIVALS, USUAL_SCALE, Evidence
+from lifelong.head.evidence import RIVALS, USUAL_PRIOR, Evidence
 from lifelong.head.tables import Kept, Sample, Table
 
 
@@ -64,7 +64,7 @@ class Statistics:
     ridges: Ridges | None = None
     kept: Kept | None = None
     spare: int = 0  # the degrees of freedom that removed classes have left in the scatter
-    usual_scale: float = USUAL_SCALE  # of the logits, while there is little evidence
+    prior: tuple[float, ...] = USUAL_PRIOR  # of the logits' scale, while there is little evidence
 
     @classmethod
     def empty(cls, blocks: tuple[int, ...]) -> "Statistics":
@@ -97,6 +97,11 @@ class Statistics:
     def freedom(self) -> int:
         """The degrees of freedom of the scatter."""
         return self.images - len(self.classes) + self.spare
+
+    @property
+    def scale(self) -> float:
+        """Of the logits."""
+        return self.evidence.scale(self.prior)
 
     @property
     def keys(self) -> Tensor:
@@ -201,7 +206,7 @@ class Statistics:
             **nest("ridges", vars(self.ridges) if self.ridges else {}),
             **nest("kept", vars(self.kept) if self.kept else {}),
             "spare": torch.tensor(self.spare),
-            "usual_scale": torch.tensor(self.usual_scale, dtype=torch.float64),
+            "prior": torch.tensor(self.prior, dtype=torch.float64),
         }
 
     @classmethod
@@ -228,7 +233,7 @@ class Statistics:
             Ridges(**ridges) if ridges else None,
             Kept(**kept) if kept else None,
             int(tensors.get("spare", 0)),
-            float(tensors["usual_scale"]),
+            tuple(tensors["prior"].tolist()),
         )
 
     def check(self, blocks: tuple[int, ...], classes: int) -> None:
@@ -252,7 +257,8 @@ class Statistics:
             and (evidence.weights >= 0).all()
             and (not ridges or ridges.used.shape == ridges.best.shape == (len(blocks),))
             and (not self.kept or self.kept.features.shape[1:] == blocks[:1])
-            and min(self.spare + 1, self.usual_scale) > 0
+            and len(self.prior) == 2
+            and min(self.spare + 1, *self.prior) > 0
         ):
             raise ValueError("the statistics do not fit together")
 
