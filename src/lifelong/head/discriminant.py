@@ -37,17 +37,22 @@ class Rows:
         self.errors = whitening.noise * torch.cat([1 / classes.counts, trust**2 / counts / 2])
         self.weight = whitening.weights(self.means)
         self.lengths = self.means.square().sum(1)
-        # A new image's variance along a row. In this unit logits keep their scale as images come.
+        # A new image's variance along a row.
         within = 1 - (self.weight.square() @ whitening.ridges).sum() / (self.lengths.sum() + 1e-30)
         self.unit = whitening.inflation**2 * max(float(within), 1e-3)
         if not whitening.noise:  # every class has one image: guess from how far apart they are
             self.unit = float(self.lengths.mean()) / 8 + 1e-30
+        # The share of the means' spread that is no noise. With it and the unit, the logits need
+        # much the same scale as images come, so earlier evidence still holds.
+        noise = self.errors[: len(classes)].sum() * (1 - 1 / len(classes))
+        signal = float(1 - noise / (self.lengths[: len(classes)].sum() + 1e-30))
+        self.temperature = self.unit / max(signal, 0.1)
 
     def logits(self, squared_distances: Tensor, errors: Tensor) -> Tensor:
         """The noise in a mean is taken off the distance to it, or small classes would drown."""
-        return (errors - squared_distances) / (2 * self.unit)
+        return (errors - squared_distances) / (2 * self.temperature)
 
     def head(self, scale: float, classes: int) -> Discriminant:
-        weight = self.weight * (scale / self.unit)
+        weight = self.weight * (scale / self.temperature)
         bias = scale * self.logits(self.lengths, self.errors) - weight @ self.whitening.centre
         return Discriminant(weight.contiguous(), bias, self.owners, classes)

@@ -22,27 +22,21 @@ class Distances:
         kept = spreads > 1e-5 * spreads[-1] + 1e-20
         kept[0] = False
         self.axes = axes[:, kept] * (spreads[kept] * rows.unit).rsqrt()
-        self.lengths, self.unit = rows.lengths[:classes], rows.unit
+        self.means = rows.means[:classes]
         weight = self.axes.T @ rows.weight[:classes]
         between = Metric(weight, -weight @ rows.whitening.centre, gram @ self.axes)
         shrinkage = rows.unit / (rows.unit + spreads[kept] / classes)
         plain, self.plain_noise = _plain(statistics, rows)
         self.layer, self.freedom = Familiarity(between, plain, shrinkage), rows.whitening.freedom
 
-    def left_out(self, squared_distances: Tensor, features: Tensor, places: Tensor) -> Tensor:
-        """The strangeness of learnt images, given their distances to the rows without them."""
-        classes, distances = len(self.lengths), squared_distances / self.unit
-        products = (self.lengths - squared_distances[:, :classes]) / 2
-        between = (products - products.mean(1, keepdim=True)) @ self.axes
-        # What lies outside of the classes' directions is equally far from all of them.
-        inside = torch.cdist(between, self.layer.between.means[:classes]) ** 2
-        outside = (distances[:, :classes] - inside).mean(1)
-        nearest = (distances.amin(1) - outside).clamp(min=0)
+    def left_out(self, stand_ins: Tensor, features: Tensor, places: Tensor) -> Tensor:
+        """The strangeness of learnt images. `stand_ins` are whitened, and lie as new ones would."""
+        between = stand_ins @ self.means.T @ self.axes
         metric, counts = self.layer.plain, self.counts[places]
         points = metric(features[:, : metric.weight.shape[1]])
         own = (points - metric.means[places]).square().sum(1) * counts / (counts - 1)
         own = own / (1 - own * self.plain_noise / self.freedom).clamp(min=0.01)  # Sherman-Morrison
-        return self.layer.strangeness(between, nearest, own * counts / (counts - 1))
+        return self.layer.strangeness(between, own * counts / (counts - 1))
 
 
 def _plain(statistics: Statistics, rows: Rows) -> tuple[Metric, float]:

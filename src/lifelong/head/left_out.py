@@ -22,59 +22,80 @@ def evidence_of(
     sample: Sample, images: int, statistics: Statistics, rows: Rows, distances: Distances
 ) -> Evidence:
     """`sample` is a random part of the last so many images that the statistics took in."""
-    places = torch.searchsorted(statistics.classes.owners, sample.labels)
+    owners = statistics.classes.owners
+    places = torch.searchsorted(owners, sample.labels)
     can_spare = statistics.counts[places] > 1
     weight, sample, places = images / max(1, len(sample)), sample[can_spare], places[can_spare]
     tried = sample.digests.argsort()[:MOST_TRIED]
     if not len(tried):
         return Evidence.empty()
-    looks = statistics.members.looks[statistics.find(sample.digests, sample.labels)]
-    points, classes = rows.whitening(sample.features), len(statistics.classes)
-    products = points @ rows.means.T
-    gram = rows.means[places.unique()] @ rows.means.T
-    by_class = dict(zip(places.unique().tolist(), gram, strict=True))
-    directions = F.normalize(
-        (sample.features - statistics.means[places]) / rows.whitening.ridges.sqrt()
+    apart = (sample.features - statistics.means[places]) / rows.whitening.ridges.sqrt()
+    leaving = Leaving(sample, places, statistics, rows)
+    found = zip(
+        *map(leaving.without, _with_copies(tried, apart, places, statistics.counts)), strict=True
     )
-    likeness, same = directions[tried] @ directions.T, places[tried, None] == places
-    bar = likeness.masked_fill(same, LIKENESS).amax(1, keepdim=True) + MARGIN
-    likeness = (likeness - bar).masked_fill(~same, -1)
-    likeness[torch.arange(len(tried)), tried] = 2
-    nearest = likeness.topk(min(MOST_COPIES, len(sample)))
+    (logits, stand_ins), places = map(torch.stack, found), places[tried]
 
-    found, errors = [], rows.errors.repeat(len(tried), 1)
-    for row, (values, copies) in enumerate(zip(*nearest, strict=True)):
-        place = int(places[copies[0]])
-        count = int(statistics.counts[place])
-        out = copies[values > 0][: count // 2]
-        image, apart = points[out[0]], points[out] - rows.means[place]
-        gain = _woodbury(apart, count, rows)
-        along = (apart @ image)[:, None] - (products[out] - by_class[place])
-        own = image @ image - 2 * products[out[0]] + rows.lengths + (gain @ along).square().sum(0)
-        # The rows that these images are a part of lose them.
-        for changed in [place, *(classes + (rows.looks == looks[out[0]]).nonzero()[:, 0]).tolist()]:
-            rest = max(1 - len(out) * float(rows.shares[changed]), 0.01)
-            mean = points[out].mean(0).lerp(rows.means[changed], 1 / rest)
-            own[changed] = (image - mean).square().sum() + (
-                gain @ (apart @ (image - mean))
-            ).square().sum()
-            errors[row, changed] /= rest
-        found.append(own)
-
-    squared, places = torch.stack(found), places[tried]
-    owners = torch.searchsorted(statistics.classes.owners, rows.owners)
-    logits = best_by_class(rows.logits(squared, errors), owners, classes)
+    logits = best_by_class(logits, torch.searchsorted(owners, rows.owners), len(owners))
     leads = (logits - logits.gather(1, places[:, None])).scatter(1, places[:, None], MASKED)
     leads, rivals = F.pad(leads, (0, RIVALS), value=MASKED).topk(RIVALS)
-    labels = F.pad(statistics.classes.owners, (0, RIVALS), value=-1)
+    labels = F.pad(owners, (0, RIVALS), value=-1)
     return Evidence(
         sample.digests[tried],
         torch.full([len(tried)], weight * len(sample) / len(tried)),
         sample.labels[tried],
         labels[rivals].masked_fill(rivals == places[:, None], -1).int(),
         leads,
-        distances.left_out(squared, sample.features[tried], places),
+        distances.left_out(stand_ins, sample.features[tried], places),
     )
+
+
+def _with_copies(tried: Tensor, apart: Tensor, places: Tensor, counts: Tensor) -> list[Tensor]:
+    """Each image that is tried, and after it its near copies; at most half of its class."""
+    directions, same = F.normalize(apart), places[tried, None] == places
+    likeness = directions[tried] @ directions.T
+    bar = likeness.masked_fill(same, LIKENESS).amax(1, keepdim=True) + MARGIN
+    likeness = (likeness - bar).masked_fill(~same, -1)
+    likeness[torch.arange(len(tried)), tried] = 2
+    nearest = zip(*likeness.topk(min(MOST_COPIES, len(places))), strict=True)
+    return [own[values > 0][: int(counts[places[own[0]]]) // 2] for values, own in nearest]
+
+
+class Leaving:
+    def __init__(self, sample: Sample, places: Tensor, statistics: Statistics, rows: Rows) -> None:
+        self.places, self.counts, self.rows = places, statistics.counts, rows
+        self.looks = statistics.members.looks[statistics.find(sample.digests, sample.labels)]
+        self.points, present = rows.whitening(sample.features), places.unique()
+        self.products = self.points @ rows.means.T
+        self.by_class = dict(zip(present.tolist(), rows.means[present] @ rows.means.T, strict=True))
+
+    def without(self, out: Tensor) -> tuple[Tensor, Tensor]:
+        """Each row's logit for the first of these images, had none of them been learnt.
+
+        And a point that lies to the head as it is as that image would have to the head without it.
+        """
+        rows, place, points = self.rows, int(self.places[out[0]]), self.points[out]
+        image, apart = points[0], points - rows.means[place]
+        gain = _woodbury(apart, int(self.counts[place]), rows)
+        along = (apart @ image)[:, None] - (self.products[out] - self.by_class[place])
+        squared = image @ image - 2 * self.products[out[0]] + rows.lengths
+        squared, errors, stand_ins = (
+            squared + (gain @ along).square().sum(0),
+            rows.errors.clone(),
+            {},
+        )
+        looks = len(self.counts) + (rows.looks == self.looks[out[0]]).nonzero()[:, 0]
+        for row in [place, *looks.tolist()]:  # those that the images are a part of
+            rest = max(1 - len(out) * float(rows.shares[row]), 0.01)
+            away = image - points.mean(0).lerp(rows.means[row], 1 / rest)
+            extra = gain @ (apart @ away)
+            squared[row], errors[row] = away @ away + extra @ extra, errors[row] / rest
+            # New images lie about the true mean, which is shorter than the row by its noise.
+            true = rows.means[row] * (1 - rows.errors[row] / (rows.lengths[row] + 1e-30)).clamp(
+                min=0
+            )
+            stand_ins[float(squared[row])] = true + away + extra @ gain @ apart
+        return rows.logits(squared, errors), stand_ins[min(stand_ins)]
 
 
 def _woodbury(apart: Tensor, count: int, rows: Rows) -> Tensor:

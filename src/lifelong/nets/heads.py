@@ -73,13 +73,10 @@ class Familiarity(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         plain = self.plain(features[:, : self.plain.weight.shape[1]])
-        between = self.between(features)
-        strangeness = self.strangeness(
-            between, self.between.nearest(between), self.plain.nearest(plain)
-        )
+        strangeness = self.strangeness(self.between(features), self.plain.nearest(plain))
         return ((self.knots - strangeness[:, None]) / self.width).sigmoid().mean(1)
 
-    def strangeness(self, between: Tensor, own: Tensor, plain: Tensor) -> Tensor:
+    def strangeness(self, between: Tensor, plain: Tensor) -> Tensor:
         """The distance to the nearest class over that to all of the data (Ren et al., 2021).
 
         That finds strangers that lie among the classes. The plain distance finds those that are
@@ -87,4 +84,7 @@ class Familiarity(nn.Module):
         """
         directions, overall = len(self.shrinkage), between.square() @ self.shrinkage
         plain = (plain + 0.1).log()
-        return ((own + 2) / (overall + 2)).log() + plain * 2 / (directions + 1) + (plain - 1).relu()
+        relative = ((self.between.nearest(between) + 2) / (overall + 2)).log()
+        score = relative + plain * 2 / (directions + 1) + (plain - 1).relu()
+        # It varies more with few classes, and evidence should outlast a change in their number.
+        return score / (1 + 6 / (directions + 1)) ** 0.5
