@@ -4,6 +4,7 @@ import toys
 
 from lifelong.head.drift import Drift, logit_error
 from lifelong.head.statistics import Statistics
+from lifelong.head.tables import Sample
 
 LABELS = torch.arange(400) % 4
 OLD, NEW = (toys.randn(400, 8, seed=n) + 2 * toys.randn(4, 8, seed=n + 2)[LABELS] for n in (0, 1))
@@ -11,7 +12,7 @@ MATRIX, SHIFT = torch.eye(8) + 0.2 * toys.randn(8, 8, seed=4), toys.randn(8, see
 
 
 def statistics_of(features):
-    return Statistics.empty(4, 8).added(features, LABELS, torch.ones(400))
+    return Statistics.empty((8,)).added(Sample(features, LABELS, 8 * torch.arange(400)), LABELS)
 
 
 def test_a_linear_drift_of_new_classes_carries_the_old_ones_to_where_they_went(monkeypatch):
@@ -19,12 +20,12 @@ def test_a_linear_drift_of_new_classes_carries_the_old_ones_to_where_they_went(m
     carried = Drift.between(NEW, NEW @ MATRIX + SHIFT).carried(statistics_of(OLD))
     expected = statistics_of(OLD @ MATRIX + SHIFT)
     assert (expected.means - statistics_of(OLD).means).abs().mean() > 0.5
-    torch.testing.assert_close(vars(carried), vars(expected), rtol=1e-3, atol=1e-2)
+    torch.testing.assert_close(carried.tensors(), expected.tensors(), rtol=1e-3, atol=1e-2)
 
 
 def test_no_drift_leaves_the_statistics_as_they_are():
     old = statistics_of(OLD)
-    torch.testing.assert_close(vars(Drift.between(NEW, NEW).carried(old)), vars(old))
+    torch.testing.assert_close(Drift.between(NEW, NEW).carried(old).tensors(), old.tensors())
 
 
 def test_the_error_counts_only_the_drift_that_other_classes_do_not_show():
