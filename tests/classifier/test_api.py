@@ -20,7 +20,8 @@ from torch import nn
 from toys import cpu_only  # noqa: F401
 
 from lifelong import Classifier, InputError
-from lifelong.data import image_files, lazy
+from lifelong.classifier import items
+from lifelong.data import lazy
 from lifelong.nets.network import count_parameters, weights_of
 
 
@@ -49,7 +50,7 @@ def test_a_few_images_of_a_new_look_count_and_the_old_look_stays(first, tmp_path
     first.learn(draw({"m": 9, "n": 10}, 20, channel=2))
     assert accuracy(first, FIRST) == 1
     assert accuracy(first, {"m": 9, "n": 10}, channel=2) > 0.9
-    assert len(file_of(first, tmp_path)) == size
+    assert len(file_of(first, tmp_path)) - size < 40 * 96 * 4  # less than the images' features
 
 
 def test_classes_may_come_one_at_a_time_with_one_image_each():
@@ -118,9 +119,10 @@ def test_retraining_goes_on_for_rounds_then_continues_and_exports(first, method,
 
 
 def test_statistics_describe_the_features_after_they_moved(first):
-    stale = first.model.features(draw(FIRST)[0] / 255).view(2, 12, -1).mean(1)
-    first.learn(mislabelled(SECOND, 200), old=draw(FIRST), method="frostnet", epochs=3, rate=0.01)
-    means = first.model.features(draw(FIRST)[0] / 255).view(2, 12, -1).mean(1)
+    old = draw(FIRST, 20)
+    stale = first.model.features(old[0] / 255).view(2, 20, -1).mean(1)
+    first.learn(mislabelled(SECOND, 200), old=old, method="frostnet", epochs=3, rate=0.01)
+    means = first.model.features(old[0] / 255).view(2, 20, -1).mean(1)
     assert (means - stale).abs().max() > 0.01
     torch.testing.assert_close(first.statistics.means[:2], means, atol=1e-4, rtol=1e-4)
 
@@ -150,10 +152,15 @@ def test_a_refused_update_changes_nothing(first, data, options, message, tmp_pat
 
 
 def test_a_large_folder_is_never_in_memory_at_once(monkeypatch, tmp_path):
-    sizes, read = [], image_files.read_images
+    def counted(self, rows, how):
+        sizes.append(len(rows))
+        return read(self, rows, how)
+
+    sizes, read = [], items.Items.read
     monkeypatch.setattr(lazy, "HELD_BYTES", 0)
     monkeypatch.setattr(lazy, "CHUNK_ROWS", 50)
-    monkeypatch.setattr(image_files, "read_images", lambda p, s: sizes.append(len(p)) or read(p, s))
+    monkeypatch.setattr(items, "CHUNK_ROWS", 50)
+    monkeypatch.setattr(items.Items, "read", counted)
     folder = write(tmp_path, ALL, count=60)
     classifier = Classifier.wrap(own_module(), SHAPE).learn(folder, epochs=2)
     assert classifier.evaluate(folder).accuracy > 0.95

@@ -8,6 +8,7 @@ import json
 import lzma
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 import torch
@@ -19,7 +20,7 @@ from safetensors.torch import load_file
 from torch import nn
 from toys import cpu_only  # noqa: F401
 
-from lifelong import Classifier, checkpoint
+from lifelong import Classifier, InputError, checkpoint
 from lifelong.nets import storage
 from lifelong.nets.architecture import small_booster
 from lifelong.nets.stack import Stack
@@ -60,11 +61,39 @@ def test_a_classifier_opens_whole_and_keeps_the_documented_names(name, stored, t
 
     Classifier.load(stored(name), module()).save(tmp_path / "new")
     (old, was), (new, now) = opened(stored(name)), opened(tmp_path / "new")
-    assert contents(new) == contents(old)
-    assert {key for key in old if "booster" not in key} <= set(new)
+    assert contents(checkpoint.part("model", new)) == contents(checkpoint.part("model", old))
+    assert {key for key in old if key.startswith("model/") and "booster" not in key} <= set(new)
     assert (now["classes"], now["boosted"]) == (was["classes"], was["boosted"])
-    for key in ("name", "shape", "mean", "std"):
+    for key in ("name", "shape", *(("mean", "std") if name in ON_IMAGES else ())):
         assert now["backbone"][key] == was["backbone"][key]
+
+
+@pytest.mark.parametrize("name", ON_POINTS + ON_IMAGES)
+def test_the_means_counts_covariance_and_calibration_are_carried(name, stored, tmp_path):
+    old = checkpoint.part("statistics", load_file(stored(name)))
+    Classifier.load(stored(name), module()).save(tmp_path / "new")
+    classifier = Classifier.load(tmp_path / "new", module())
+    new = classifier.statistics
+    assert new.means.equal(old["means"]) and new.counts.tolist() == old["counts"].tolist()
+    assert list(classifier.info()["classes"].values()) == old["counts"].tolist()
+    torch.testing.assert_close(new.scatter / new.images, old["scatter"] / old["masses"].sum())
+    logs = torch.linspace(-6, 3, 91)  # of the scales that the losses were taken at
+    assert new.prior[0] == pytest.approx(logs[(old["losses"] + logs**2 / 2).argmin()].exp())
+
+
+@pytest.mark.parametrize("name", ON_POINTS)
+def test_one_more_example_costs_no_accuracy_and_leaves_the_confidence(name, stored):
+    classifier = Classifier.load(stored(name), module())
+    points = torch.eye(4)[:3].repeat(100, 1) + 0.3 * toys.randn(300, 4)
+    before = classifier.predict(points)
+    after = classifier.learn((points[:1], [before[0].label])).predict(points)
+    truth = [p.label for p in before[:3]] * 100
+    was, now = (sum(map(str.__eq__, (p.label for p in own), truth)) for own in (before, after))
+    assert now >= was - 3 > 270
+    was, now = (fmean(p.confidence for p in own) for own in (before, after))
+    assert now == pytest.approx(was, abs=0.02)
+    with pytest.raises(InputError, match="never learnt"):  # its own images were not listed
+        classifier.unlearn((points[1:2], [before[1].label]))
 
 
 def test_a_wrapped_module_predicts_as_it_did_and_takes_a_class_of_one_example(stored):
@@ -120,6 +149,7 @@ def test_an_image_model_learns_on(name, kept, method, stored, tmp_path, capsys):
     options = "--method", method, "--epochs", 3, "-o", tmp_path / "v2"
     command(capsys, "learn", folder, "--from", stored(name), *options)
     after = Classifier.load(tmp_path / "v2")
+    assert after.statistics.blocks == (before.model.width,)  # with the features that it has
     assert accuracy(after, KNOWN) > kept
     assert accuracy(after, new) > 0.9
 

@@ -57,7 +57,7 @@ def test_old_classes_stay_and_a_file_between_updates_changes_nothing(
     assert is_same
     assert min(accuracy(own, places) for places in (FIRST, SECOND)) > 0.85
     assert any(not before[key].equal(now) for key, now in weights_of(own.model.backbone).items())
-    assert count_parameters(own.model) == size + 2 * (own.model.width + 1)
+    assert count_parameters(own.model) == size + 2 * (sum(own.model.blocks) + 1)
 
 
 @pytest.mark.parametrize("order", [METHODS, METHODS[::-1]], ids=["forwards", "backwards"])

@@ -1,5 +1,6 @@
 """The property that defines each of the simpler methods."""
 
+import copy
 from statistics import fmean
 
 import pytest
@@ -111,7 +112,8 @@ def test_lwf_holds_the_old_outputs_on_the_new_images():
 
 def test_joint_trains_on_all_tasks_so_far():
     method, benchmark = toys.learnt("joint", 2, epochs=20)
-    assert next(method.learn(benchmark.task(3))).examples.labels.bincount().tolist() == [24] * 6
+    fit = next(copy.deepcopy(method).update(benchmark.task(3)))
+    assert fit.examples.labels.bincount().tolist() == [24] * 6
     learn_task(benchmark, [method], 3)
     [record] = records(benchmark, [method], 3)
     assert min(record["accuracy"]) > 0.8

@@ -51,10 +51,18 @@ def test_only_gem_joint_and_rec_all_can_reach_old_data_and_only_five_methods_gro
     assert (rows[-1]["params"] > rows[0]["params"]) == (name in GROWING)
 
 
-@pytest.mark.parametrize("name", sorted(toys.METHODS.keys() - {*KEEPING, "net2net-ewc"}))
+@pytest.mark.parametrize("name", sorted(toys.METHODS.keys() - {*KEEPING, "net2net-ewc", "refit"}))
 def test_the_state_does_not_grow_with_the_tasks_while_the_classes_stay(name):
     [(_, run)] = whole_runs(toys.benchmark("permutation"), [toys.job(name)])
     assert len({row["state_bytes"] for row in run["tasks"]}) == 1
+
+
+def test_class_statistics_grow_only_by_their_list_of_images(monkeypatch):
+    monkeypatch.setattr("lifelong.head.evidence.MOST", 48)
+    monkeypatch.setattr("lifelong.head.looks.MOST_EXTRA", 4)
+    [(_, run)] = whole_runs(toys.benchmark("permutation"), [toys.job("refit")])
+    _, second, third = (row["state_bytes"] for row in run["tasks"])
+    assert third - second == 48 * 17  # a digest, a look and a seal
 
 
 def test_one_seed_gives_one_result_whichever_methods_run_beside_it():
