@@ -1,10 +1,13 @@
-"""The figures that the README and the manual repeat are those of the committed metrics."""
+"""The README's and the manual's figures, links and options agree with the repository."""
 
 import json
 import re
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 SUMMARY = json.loads((ROOT / "metrics/paper/summary.json").read_text())
 
 
@@ -38,7 +41,21 @@ def test_the_timings_match_the_benchmark():
             assert row[column] == ("" if seconds is None else f"{seconds:.1f} s")
 
 
-def test_every_link_leads_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+def anchors(page):
+    text = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
+    headings = re.findall(r"^#+ (.*)", text, re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), f"{name}#{anchor}"
+
+
+def test_the_manual_names_every_option():
+    source = (ROOT / "src/lifelong/commands/arguments.py").read_text()
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    options = set(re.findall(r'"(--[a-z][\w-]*)"', source)) - {"--output"}  # known as -o
+    assert options - set(re.findall(r"--[\w-]+", manual)) == set()
