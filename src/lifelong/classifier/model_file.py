@@ -12,8 +12,10 @@ from lifelong import checkpoint
 from lifelong.checkpoint import Saved, nest, part
 from lifelong.classifier.learnt import Entry, History, Learnt
 from lifelong.errors import InputError
-from lifelong.head.statistics import Statistics
+from lifelong.head.validation import checked
 from lifelong.nets import storage
+from lifelong.nets.adopted import Adopted
+from lifelong.nets.heads import Discriminant
 from lifelong.nets.model import Model
 
 
@@ -33,19 +35,19 @@ def read(path: Path, module: nn.Module | None, seed: int | None) -> Learnt:
     """On the CPU, from a classifier's file or from one seed of a pipeline's."""
     expected = "this module" if module else "a classifier that this installation can build"
     with _opened(path, seed, expected) as (tensors, description):
-        statistics = part("statistics", tensors)
-        learnt = Learnt(
-            storage.unpack((tensors, description), module),
-            Statistics.from_tensors(statistics) if statistics else None,
+        model, stored = storage.unpack((tensors, description), module), part("statistics", tensors)
+        _check_outputs(model)
+        statistics = checked(stored, model.blocks, len(model.classes)) if stored else None
+        # A head that came from statistics cannot learn on without them.
+        is_derived = any(isinstance(own, Discriminant) for own in model.head.modules())
+        return Learnt(
+            model,
+            statistics,
             History(**description.get("method", {})),
             part("state", tensors) if "method" in description else {},
             tuple(Entry(**entry) for entry in description.get("updates", ())),
-            bool(description.get("shipped")),
+            bool(description.get("shipped")) or (is_derived and not statistics),
         )
-        _check_outputs(learnt.model)
-        if learnt.statistics:
-            learnt.statistics.check(learnt.model.blocks, len(learnt.model.classes))
-        return learnt
 
 
 def describe(path: Path, seed: int | None = None) -> dict[str, Any]:
@@ -58,6 +60,8 @@ def described(saved: Saved) -> dict[str, Any]:
     tensors, description = saved
     about, counts = storage.description_of(saved), torch.zeros(len(description["classes"])).long()
     if statistics := part("statistics", tensors):
+        if statistics["counts"].min() < 1:
+            raise ValueError("a look has no images")
         counts.index_add_(0, statistics["owners"], statistics["counts"])
     backbone = about.backbone.model_dump(mode="json", exclude={"head_inputs"})
     backbone["features"] = int(statistics["blocks"].sum()) if statistics else None
@@ -90,9 +94,22 @@ def _opened(path: Path, seed: int | None, expected: str) -> Iterator[Saved]:
 def _check_outputs(model: Model) -> None:
     """The head is built from its tensors, so only a pass shows that it fits the rest."""
     with torch.no_grad():
-        logits, _ = model.answers(torch.zeros(2, *model.spec.shape))
-    if logits.shape != (2, len(model.classes)):
+        logits, familiarity = model.answers(torch.zeros(2, *model.spec.shape))
+    count = len(model.classes)
+    if logits.shape != (2, count) or any(
+        not 0 <= own.start < own.stop <= count for own in model.tasks
+    ):
         raise ValueError("the head's outputs are not the classes")
+    if familiarity is not None and familiarity.isnan().any():
+        raise ValueError("the familiarity is damaged")
+    if len(set(model.classes)) < count and not model.tasks:
+        raise ValueError("two classes have one name")
+    rows = [own for own in model.head.modules() if isinstance(own, Discriminant | Adopted)]
+    if rows and len(torch.cat([own.owners for own in rows]).unique()) < count:
+        raise ValueError("a class has no row")
+    for own in rows:
+        if len(own.owners) != len(own.rows() if isinstance(own, Adopted) else own.weight):
+            raise ValueError("a row has no class")
 
 
 def _one_model(saved: Saved, seed: int | None) -> Saved:

@@ -1,6 +1,7 @@
 """Changes to a classifier that need no training: renaming, removing, unlearning and merging."""
 
 from dataclasses import replace
+from itertools import takewhile
 
 import torch
 from torch import Tensor, nn
@@ -99,7 +100,13 @@ def merged(first: Learnt, second: Learnt, base: Learnt | None) -> Learnt:
     solution = solved(both, len(classes), fresh_looks=fresh) if both else None
     host = first if first.statistics else second  # only a model with statistics has chosen its taps
     after, _ = replace(first, model=host.model).with_head(classes, solution, first.trained_head)
-    after = replace(after, log=first.log + second.log[len(base.log) if base else 0 :])
+    common = sum(
+        1
+        for _ in takewhile(
+            lambda pair: pair[0] == pair[1], zip(first.log, second.log, strict=False)
+        )
+    )
+    after = replace(after, log=first.log + second.log[common:])
     gained = sorted(classes[place] for place in theirs.classes.owners.tolist()) if theirs else []
     return after.logged(
         action="merge",

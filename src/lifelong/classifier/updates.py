@@ -18,13 +18,15 @@ from lifelong.errors import InputError
 from lifelong.head.adoption import with_kept
 from lifelong.head.gathering import Gathered, gathered, no_statistics
 from lifelong.head.solving import solved
-from lifelong.head.update import FEWEST_OLD
 from lifelong.methods.base import Method
 from lifelong.nets.tapping import usual_taps
 from lifelong.settings import derive_seed, merged
 from lifelong.text import some_of
 from lifelong.training.device import precision
 from lifelong.training.loop import train_together
+
+FEWEST_OLD = 50  # images of each class, from which statistics can replace a trained head
+FEWEST_WINS = 0.2  # the share of learnt images that a trained head must leave to them
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,7 @@ def _by_method(before: Learnt, task: Task, learner: Method, name: str) -> Learnt
     if learner.share == 0:
         raise InputError(
             f"{name} moved the features further than the old classes can follow, so nothing was"
-            f" learnt; lower the rate, give {FEWEST_OLD} old images of each class, or use refit"
+            " learnt; lower the rate, give more old images, or use refit"
         )
     net, statistics = learner.net.eval(), learner.statistics
     return replace(before, model=net, statistics=statistics, state=learner.state())
@@ -114,6 +116,11 @@ def _beside_trained_head(before: Learnt, task: Task) -> tuple[Learnt, float | No
     batch = gathered(before.statistics or no_statistics(model), model, task.examples, task.groups)
     solution = solved(with_kept(batch.statistics, batch.sample), len(task.names), batch)
     after, wins = replace(before, model=model).with_head(task.names, solution, before.trained_head)
+    if wins is not None and wins < FEWEST_WINS:
+        raise InputError(
+            f"with the trained classes kept safe, the others would win only {wins:.0%} of their"
+            f" images; give more old images, or {FEWEST_OLD} of each class and a method that trains"
+        )
     return after, wins, batch
 
 

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from lifelong.errors import InputError
 from lifelong.head.ridges import variances
 from lifelong.head.solving import Solution
 from lifelong.head.statistics import Statistics
@@ -49,7 +50,7 @@ def gated(head: Adopted, solution: Solution) -> tuple[Adopted, float | None]:
         solution.statistics.kept,
         solution.head,
     )
-    assert kept is not None
+    kept = kept or Kept(torch.zeros(0, statistics.blocks[0]), torch.zeros(0).long())
     places = _places(statistics, kept)
     looks, owners = statistics.members.looks[places], statistics.looks.owners
     with torch.no_grad(), precision(torch.device("cpu")):
@@ -59,6 +60,11 @@ def gated(head: Adopted, solution: Solution) -> tuple[Adopted, float | None]:
         learnt = is_failing | ~torch.isin(owners, head.owners)
         if not learnt.any():
             return head.plain(), None
+        if not learnt[looks].any():
+            raise InputError(
+                "none of the images that the gate is set on would be left; unlearn whole folders,"
+                " or learn again from an earlier model"
+            )
         gate, wins = _gate(head, statistics, learnt, kept.features, places, is_right)
     own = torch.isin(rows.owners, owners[learnt])
     chooser = Discriminant(
@@ -112,7 +118,7 @@ def _reach(scores: Tensor, counts_for: Tensor) -> Tensor:
         if len(old := column[is_other]):
             found[look] = old.quantile(share)
         if len(old) > 2:  # few images do not show the tail, so Student's is added
-            spread = float(stdtrit(len(old) - 1, share)) * math.sqrt(1 + 1 / len(old))
+            spread = float(stdtrit(len(old) + 3, share)) * math.sqrt(1 + 1 / len(old))
             found[look] = found[look].maximum(old.mean() + spread * old.std())
     return found
 

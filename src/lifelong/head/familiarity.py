@@ -22,16 +22,20 @@ class Distances:
         kept = spreads > 1e-5 * spreads[-1] + 1e-20
         kept[0] = False
         self.axes = axes[:, kept] * (spreads[kept] * rows.unit).rsqrt()
-        self.means = rows.means[:classes]
+        self.means, self.spreads = rows.means[:classes], spreads[kept]
         weight = self.axes.T @ rows.weight[:classes]
         between = Metric(weight, -weight @ rows.whitening.centre, gram @ self.axes)
         shrinkage = rows.unit / (rows.unit + spreads[kept] / classes)
         plain, self.plain_noise = _plain(statistics, rows)
         self.layer, self.freedom = Familiarity(between, plain, shrinkage), rows.whitening.freedom
 
-    def left_out(self, stand_ins: Tensor, features: Tensor, places: Tensor) -> Tensor:
-        """The strangeness of learnt images. `stand_ins` are whitened, and lie as new ones would."""
-        between = stand_ins @ self.means.T @ self.axes
+    def left_out(
+        self, rows: Tensor, residuals: Tensor, noises: Tensor, features: Tensor, places: Tensor
+    ) -> Tensor:
+        """The strangeness of learnt images, from how each lies to its row when it is left out."""
+        # New images lie about the true mean, which is the row less its noise (Efron and Morris).
+        true = self.layer.between.means[rows] * (1 - noises[:, None] / self.spreads).clamp(min=0)
+        between = true + residuals @ self.means.T @ self.axes
         metric, counts = self.layer.plain, self.counts[places]
         points = metric(features[:, : metric.weight.shape[1]])
         own = (points - metric.means[places]).square().sum(1) * counts / (counts - 1)

@@ -34,7 +34,7 @@ def evidence_of(
     found = zip(
         *map(leaving.without, _with_copies(tried, apart, places, statistics.counts)), strict=True
     )
-    (logits, stand_ins), places = map(torch.stack, found), places[tried]
+    (logits, own_rows, residuals, noises), places = map(torch.stack, found), places[tried]
 
     logits = best_by_class(logits, torch.searchsorted(owners, rows.owners), len(owners))
     leads = (logits - logits.gather(1, places[:, None])).scatter(1, places[:, None], MASKED)
@@ -46,7 +46,7 @@ def evidence_of(
         sample.labels[tried],
         labels[rivals].masked_fill(rivals == places[:, None], -1).int(),
         leads,
-        distances.left_out(stand_ins, sample.features[tried], places),
+        distances.left_out(own_rows, residuals, noises, sample.features[tried], places),
     )
 
 
@@ -69,17 +69,17 @@ class Leaving:
         self.products = self.points @ rows.means.T
         self.by_class = dict(zip(present.tolist(), rows.means[present] @ rows.means.T, strict=True))
 
-    def without(self, out: Tensor) -> tuple[Tensor, Tensor]:
+    def without(self, out: Tensor) -> tuple[Tensor, ...]:
         """Each row's logit for the first of these images, had none of them been learnt.
 
-        And a point that lies to the head as it is as that image would have to the head without it.
+        Then its own nearest row, its residual from that, and what they had added to the row.
         """
         rows, place, points = self.rows, int(self.places[out[0]]), self.points[out]
         image, apart = points[0], points - rows.means[place]
         gain = _woodbury(apart, int(self.counts[place]), rows)
         along = (apart @ image)[:, None] - (self.products[out] - self.by_class[place])
         squared = image @ image - 2 * self.products[out[0]] + rows.lengths
-        squared, errors, stand_ins = (
+        squared, errors, own = (
             squared + (gain @ along).square().sum(0),
             rows.errors.clone(),
             {},
@@ -90,12 +90,10 @@ class Leaving:
             away = image - points.mean(0).lerp(rows.means[row], 1 / rest)
             extra = gain @ (apart @ away)
             squared[row], errors[row] = away @ away + extra @ extra, errors[row] / rest
-            # New images lie about the true mean, which is shorter than the row by its noise.
-            true = rows.means[row] * (1 - rows.errors[row] / (rows.lengths[row] + 1e-30)).clamp(
-                min=0
-            )
-            stand_ins[float(squared[row])] = true + away + extra @ gain @ apart
-        return rows.logits(squared, errors), stand_ins[min(stand_ins)]
+            residual = away + extra @ gain @ apart
+            noise = residual @ (away - image + rows.means[row])
+            own[float(squared[row])] = torch.tensor(row), residual, noise.clamp(min=0)
+        return rows.logits(squared, errors), *own[min(own)]
 
 
 def _woodbury(apart: Tensor, count: int, rows: Rows) -> Tensor:

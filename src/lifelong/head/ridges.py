@@ -44,7 +44,12 @@ def ridges_for(statistics: Statistics) -> Ridges:
             best = _descend(estimate.cost, best, steps=[2, 1])
         margin = math.exp(SIGNIFICANCE / math.sqrt(statistics.images))
         used = best if estimate.cost(best) * margin < estimate.cost(used) else used
-    return Ridges(torch.tensor(used), torch.tensor(best), torch.tensor(estimate.noise(used)), now)
+    return Ridges(
+        torch.tensor(used).float(),
+        torch.tensor(best).float(),
+        torch.tensor(estimate.noise(used)),
+        now,
+    )
 
 
 class Estimate:

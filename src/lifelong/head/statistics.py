@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from lifelong.checkpoint import Tensors, nest, part
-from lifelong.head.evidence import RIVALS, USUAL_PRIOR, Evidence
+from lifelong.head.evidence import USUAL_PRIOR, Evidence
 from lifelong.head.tables import Kept, Sample, Table
 
 
@@ -211,13 +211,10 @@ class Statistics:
 
     @classmethod
     def from_tensors(cls, tensors: Tensors) -> "Statistics":
-        """Raises a ValueError if they do not fit together."""
         looks = Looks(tensors["owners"], tensors["counts"], tensors["means"])
         blocks, (_, width) = tuple(tensors["blocks"].tolist()), looks.means.shape
         members = Members(**part("members", tensors))
         evidence, ridges, kept = (part(name, tensors) for name in ("evidence", "ridges", "kept"))
-        if sum(blocks) != width or tensors["scatter"].shape != (width * (width + 1) // 2,):
-            raise ValueError("the statistics are of different widths")
         scatter = torch.zeros(width, width)
         for row, values in zip(
             scatter, tensors["scatter"].split(list(range(1, width + 1))), strict=True
@@ -235,32 +232,6 @@ class Statistics:
             int(tensors.get("spare", 0)),
             tuple(tensors["prior"].tolist()),
         )
-
-    def check(self, blocks: tuple[int, ...], classes: int) -> None:
-        """Raises a ValueError unless they can be those of such a model."""
-        looks, members, evidence, ridges = self.looks, self.members, self.evidence, self.ridges
-        numbers = looks.owners, looks.counts, members.digests, members.looks, evidence.digests
-        listed = members.looks.clamp(0, len(looks)).bincount(minlength=len(looks))
-        if not (
-            self.blocks == blocks
-            and all(
-                own.dtype == torch.long and own.dim() == 1 and (own >= 0).all() for own in numbers
-            )
-            and (looks.means.dtype, members.sealed.dtype) == (torch.float32, torch.bool)
-            and looks.owners.max() < classes
-            and ((listed >= 1) & (listed <= looks.counts)).all()
-            and self.scatter.diagonal().min() >= -1e-3 * self.scatter.diagonal().max() - 1
-            and evidence.leads.shape[1:] == evidence.rivals.shape[1:] == (RIVALS,)
-            and all(
-                ((own >= -1) & (own < classes)).all() for own in (evidence.labels, evidence.rivals)
-            )
-            and (evidence.weights >= 0).all()
-            and (not ridges or ridges.used.shape == ridges.best.shape == (len(blocks),))
-            and (not self.kept or self.kept.features.shape[1:] == blocks[:1])
-            and len(self.prior) == 2
-            and min(self.spare + 1, *self.prior) > 0
-        ):
-            raise ValueError("the statistics do not fit together")
 
     def _changed(
         self, more: Looks, looks: Looks, scatter: Tensor, members: Members

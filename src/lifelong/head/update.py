@@ -23,8 +23,8 @@ MOST_WITNESSES, FEWEST_WITNESSES = 1000, 20  # examples on which the features' d
 # Errors add up over updates, though: with a limit of 1, five of them lost up to 7 points.
 LARGEST_LOGIT_ERROR = 0.5
 LEAST_SHARE = 0.01  # of the weights' change; with less, the training is given up
-FEWEST_OLD = 20  # images of a class that can stand for all of it
-UNLISTED_SHARE = 0.75  # the same as a share, of a class whose looks were never told apart
+# The old images that can stand for a class: a share of all that it had, or ample ones.
+SAMPLE_SHARE, AMPLE = 0.6, 250
 
 
 def absorbed(statistics: Statistics | None, net: Model, task: Task) -> Solution:
@@ -103,14 +103,13 @@ class HeadUpdate:
             nearest = distances.masked_fill(labels[rows, None] != looks.owners, torch.inf).min(1)
             shown += nearest.indices[nearest.values.isfinite()].bincount(minlength=len(looks))
         by_class = torch.zeros(len(old.classes)).index_add(0, old.places, shown)
-        is_unlisted = old.members.looks.bincount() < looks.counts
-        # Images of one look are sometimes nearer to another.
-        needed = torch.where(
-            is_unlisted, looks.counts * UNLISTED_SHARE, looks.counts.clamp(max=FEWEST_OLD) // 3
+        by_look, whole = (
+            (SAMPLE_SHARE * own.counts).clamp(max=AMPLE) for own in (looks, old.classes)
         )
-        return bool(
-            (shown >= needed).all() and (by_class >= old.counts.clamp(max=FEWEST_OLD)).all()
-        )
+        # Images of one look are sometimes nearer to another. A migrated model's looks are unknown.
+        is_listed = old.members.looks.bincount() == looks.counts
+        by_look = torch.where(is_listed, by_look // 2, SAMPLE_SHARE * looks.counts)
+        return bool((shown >= by_look).all() and (by_class >= whole).all())
 
 
 def _body(net: Model) -> dict[str, Tensor]:

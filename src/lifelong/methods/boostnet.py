@@ -8,7 +8,7 @@ from torch import nn
 from lifelong.data.examples import MASKED
 from lifelong.data.tasks import Task
 from lifelong.errors import InputError
-from lifelong.head.update import FEWEST_OLD
+from lifelong.head.update import AMPLE, SAMPLE_SHARE
 from lifelong.methods.base import Method, Rate
 from lifelong.nets.architecture import Architecture, small_booster
 from lifelong.nets.boosting import Boosted, Boosting, ResidualHead, boosting_loss
@@ -32,9 +32,9 @@ class Learner(Method):
         net, boosting = self.net, self.settings.boosting
         if self._head_update and not self._head_update.has_past:
             raise InputError(
-                f"boostnet needs all old images, or at least {FEWEST_OLD} of each class that show"
-                " each of its looks, since class statistics cannot follow a booster; give more,"
-                " or use frostnet or refit"
+                f"boostnet needs {SAMPLE_SHARE:.0%} as many old images of each class and look as"
+                f" were learnt, or {AMPLE}, since class statistics cannot follow a booster; give"
+                " more, or use frostnet or refit"
             )
         if is_new := net.booster is None:
             generator = torch.Generator().manual_seed(self.seed_for(task, "booster"))

@@ -11,13 +11,14 @@ from lifelong.errors import InputError
 from lifelong.nets.blocks import blocks
 from lifelong.nets.model import Model
 from lifelong.nets.network import evaluating
-from lifelong.nets.taps import Tap, Taps, observed
+from lifelong.nets.taps import MOST_CELLS, MOST_TAPS, Tap, Taps, observed
 
 CHANNELS, MEANS = 192, 6  # the most of a layer; layers that give their mean alone
 # The depth of a layer, as a share, and its features: a coarse grid late, and a fine one early.
 GRIDS = ((2 / 3, 768), (1 / 4, 3072))
-NAMED_FEATURES, MOST_NAMED = 4992, 8
-MOST_CELLS, MOST_EXTRA_TOKENS = 8, 8  # a side; class tokens and registers
+NAMED_FEATURES = 4992
+MOST_EXTRA_TOKENS = 8  # class tokens and registers
+STRIDES = (1, 2, 4, 8, 14, 16, 32, 64)  # of the usual patches
 
 
 def usual_taps(net: Model) -> Taps:
@@ -47,8 +48,8 @@ def usual_taps(net: Model) -> Taps:
 def named_taps(net: Model, layers: Sequence[str]) -> Taps:
     """Each layer is a block, and they share the features equally."""
     layers = [layers] if isinstance(layers, str) else list(dict.fromkeys(layers))
-    if len(layers) > MOST_NAMED:
-        raise InputError(f"name at most {MOST_NAMED} layers, not {len(layers)}")
+    if len(layers) > MOST_TAPS:
+        raise InputError(f"name at most {MOST_TAPS} layers, not {len(layers)}")
     prefix = "module." * (net.spec.kind == "module")
     if net.spec.kind == "stack":
         known = list(net.stack.outputs)
@@ -74,7 +75,9 @@ def _probed(net: Model, layers: Sequence[str]) -> list[Tap]:
         net.features(inputs)
     sides = (net.spec.size,) * 2 if net.spec.size else (1, 1, *net.spec.shape)[-2:]
     return [
-        _described(name, output.shape[1:], *sides)
+        _described(
+            name, output.shape[1:], *sides, getattr(net.backbone, "output_fmt", None) == "NHWC"
+        )
         for name in layers
         if isinstance(output := outputs.get(name), Tensor)
         and output.dim() > 1
@@ -82,15 +85,16 @@ def _probed(net: Model, layers: Sequence[str]) -> list[Tap]:
     ]
 
 
-def _described(name: str, shape: Any, height: int, width: int) -> Tap:
-    """The axes of the positions are those with the proportions of the image."""
+def _described(name: str, shape: Any, height: int, width: int, is_last: bool) -> Tap:
+    """The positions have the image's proportions; in doubt, `is_last` says where channels are."""
     if len(shape) == 3:
         first, last = (abs(math.log(a / b * width / height)) for a, b in (shape[1:], shape[:2]))
-        if first <= last:
+        if first <= last + (-0.3 if is_last else 0.3):
             return Tap(layer=name, layout="channels_first", channels=shape[0], map=shape[1:])
         return Tap(layer=name, layout="channels_last", channels=shape[2], map=shape[:2])
     if len(shape) == 2:
-        maps = ((height // stride, width // stride) for stride in range(1, min(height, width) + 1))
+        strides = sorted(range(1, min(height, width) + 1), key=lambda own: own not in STRIDES)
+        maps = ((height // stride, width // stride) for stride in strides)
         fitting = (own for own in maps if 0 <= shape[0] - math.prod(own) <= MOST_EXTRA_TOKENS)
         return Tap(layer=name, layout="tokens", channels=shape[1], map=next(fitting, (1, shape[0])))
     return Tap(layer=name, layout="flat", channels=math.prod(shape))
