@@ -40,6 +40,8 @@ def read(path: Path, module: nn.Module | None, seed: int | None) -> Learnt:
         statistics = checked(stored, model.blocks, len(model.classes)) if stored else None
         # A head that came from statistics cannot learn on without them.
         is_derived = any(isinstance(own, Discriminant) for own in model.head.modules())
+        if statistics and isinstance(model.head, Adopted) and statistics.kept is None:
+            raise ValueError("the features that set the gate are missing")
         return Learnt(
             model,
             statistics,

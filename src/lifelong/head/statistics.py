@@ -204,7 +204,7 @@ class Statistics:
             **nest("members", vars(self.members)),
             **nest("evidence", vars(self.evidence)),
             **nest("ridges", vars(self.ridges) if self.ridges else {}),
-            **nest("kept", vars(self.kept) if self.kept else {}),
+            **nest("kept", {} if self.kept is None else vars(self.kept)),
             "spare": torch.tensor(self.spare),
             "prior": torch.tensor(self.prior, dtype=torch.float64),
         }

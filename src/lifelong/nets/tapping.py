@@ -17,7 +17,7 @@ CHANNELS, MEANS = 192, 6  # the most of a layer; layers that give their mean alo
 # The depth of a layer, as a share, and its features: a coarse grid late, and a fine one early.
 GRIDS = ((2 / 3, 768), (1 / 4, 3072))
 NAMED_FEATURES = 4992
-MOST_EXTRA_TOKENS = 8  # class tokens and registers
+MOST_EXTRA_TOKENS = 16  # class tokens and registers
 STRIDES = (1, 2, 4, 8, 14, 16, 32, 64)  # of the usual patches
 
 
@@ -73,11 +73,8 @@ def _probed(net: Model, layers: Sequence[str]) -> list[Tap]:
     inputs = torch.zeros(3, *net.spec.shape, device=net.device)
     with evaluating(net), torch.no_grad(), observed(net.backbone, layers, outputs.__setitem__):
         net.features(inputs)
-    sides = (net.spec.size,) * 2 if net.spec.size else (1, 1, *net.spec.shape)[-2:]
     return [
-        _described(
-            name, output.shape[1:], *sides, getattr(net.backbone, "output_fmt", None) == "NHWC"
-        )
+        _described(net, name, output.shape[1:])
         for name in layers
         if isinstance(output := outputs.get(name), Tensor)
         and output.dim() > 1
@@ -85,8 +82,11 @@ def _probed(net: Model, layers: Sequence[str]) -> list[Tap]:
     ]
 
 
-def _described(name: str, shape: Any, height: int, width: int, is_last: bool) -> Tap:
-    """The positions have the image's proportions; in doubt, `is_last` says where channels are."""
+def _described(net: Model, name: str, shape: Any) -> Tap:
+    """The positions have the image's proportions. Where that leaves doubt, timm's networks tell."""
+    height, width = (net.spec.size,) * 2 if net.spec.size else (1, 1, *net.spec.shape)[-2:]
+    is_last = getattr(net.backbone, "output_fmt", None) == "NHWC"
+    prefix = getattr(net.backbone, "num_prefix_tokens", None)
     if len(shape) == 3:
         first, last = (abs(math.log(a / b * width / height)) for a, b in (shape[1:], shape[:2]))
         if first <= last + (-0.3 if is_last else 0.3):
@@ -94,7 +94,8 @@ def _described(name: str, shape: Any, height: int, width: int, is_last: bool) ->
         return Tap(layer=name, layout="channels_last", channels=shape[2], map=shape[:2])
     if len(shape) == 2:
         strides = sorted(range(1, min(height, width) + 1), key=lambda own: own not in STRIDES)
-        maps = ((height // stride, width // stride) for stride in strides)
+        maps = [(height // stride, width // stride) for stride in strides]
+        maps.sort(key=lambda own: shape[0] - math.prod(own) != prefix)
         fitting = (own for own in maps if 0 <= shape[0] - math.prod(own) <= MOST_EXTRA_TOKENS)
         return Tap(layer=name, layout="tokens", channels=shape[1], map=next(fitting, (1, shape[0])))
     return Tap(layer=name, layout="flat", channels=math.prod(shape))

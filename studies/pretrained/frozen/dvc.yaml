@@ -1,4 +1,5 @@
 # Written by hand; the stages' code is in src/lifelong/frozen.
+# It names files, since DVC would hash the __pycache__ of a folder outside its project.
 vars:
   - src: ../../../src/lifelong
   # On this checkout's source whatever is installed, as `dvc exp run --temp` needs.
@@ -16,7 +17,14 @@ stages:
       - ${src}/data/examples.py
       - ${src}/data/image_files.py
       - ${src}/data/preparation.py
-      - ${src}/data/sources
+      - ${src}/data/sources/catalogue.py
+      - ${src}/data/sources/cifar.py
+      - ${src}/data/sources/class_folders.py
+      - ${src}/data/sources/cub.py
+      - ${src}/data/sources/gtsrb.py
+      - ${src}/data/sources/images.py
+      - ${src}/data/sources/pacs.py
+      - ${src}/data/sources/source.py
       - ${src}/nets/backbones.py
       - ${src}/nets/blocks.py
       - ${src}/nets/model.py
@@ -51,8 +59,20 @@ stages:
       - ${src}/frozen/cells.py
       - ${src}/frozen/score.py
       - ${src}/frozen/stand_in.py
-      - ${src}/classifier
-      - ${src}/head
+      - ${src}/classifier/measures.py
+      - ${src}/classifier/predictor.py
+      - ${src}/classifier/updates.py
+      - ${src}/head/discriminant.py
+      - ${src}/head/evidence.py
+      - ${src}/head/familiarity.py
+      - ${src}/head/gathering.py
+      - ${src}/head/left_out.py
+      - ${src}/head/looks.py
+      - ${src}/head/ridges.py
+      - ${src}/head/solving.py
+      - ${src}/head/statistics.py
+      - ${src}/head/update.py
+      - ${src}/head/whitening.py
       - ${src}/methods/base.py
       - ${src}/methods/refit.py
       - ${src}/nets/heads.py
@@ -77,8 +97,20 @@ stages:
       - data/runs/features/${item.data}
       - ${src}/frozen/backbones.py
       - ${src}/frozen/stand_in.py
-      - ${src}/classifier
-      - ${src}/head
+      - ${src}/classifier/measures.py
+      - ${src}/classifier/predictor.py
+      - ${src}/classifier/updates.py
+      - ${src}/head/discriminant.py
+      - ${src}/head/evidence.py
+      - ${src}/head/familiarity.py
+      - ${src}/head/gathering.py
+      - ${src}/head/left_out.py
+      - ${src}/head/looks.py
+      - ${src}/head/ridges.py
+      - ${src}/head/solving.py
+      - ${src}/head/statistics.py
+      - ${src}/head/update.py
+      - ${src}/head/whitening.py
       - ${src}/methods/base.py
       - ${src}/methods/refit.py
       - ${src}/nets/heads.py
