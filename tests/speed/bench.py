@@ -187,7 +187,7 @@ if ON_GPU:
 else:
     CASES["rec_plus_mnist"] = lambda: one_run("mnist-permutation", "rec-plus")
     CASES["ewc_mnist_4_seeds"] = lambda: one_run("mnist-permutation", "ewc", 4)
-    others = each_method, cifar_network, start_up, hundred_tasks
+    others = each_method, cifar_network, start_up, hundred_tasks, commands.many_classes
     CASES |= {case.__name__: case for case in (*others, commands.pipeline, commands.classifier)}
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Wall-clock seconds of what users type, start-up included."""
 
+import json
 import subprocess
 import sys
 import tempfile
@@ -59,8 +60,51 @@ def classifier():
                 "learn": [folder, *options, "-o", model],
                 "evaluate": [model, folder],
                 "predict": [model, next(folder.glob("*/*"))],
-                "export": [model, "-o", work / "model.onnx"],
+                "export": [model, "-o", work / f"{kind}.onnx"],
             }
             for command, words in cases.items():
                 found[f"{command}_{kind}_s"] = seconds(*LIFELONG, command, *words)
+        (work / "one/0").mkdir(parents=True)
+        Image.open(photo).rotate(10).save(work / "one/0/new.jpg")
+        for name, words in {
+            "learn_one_photo_s": [
+                "learn",
+                work / "one",
+                "--from",
+                model,
+                "-o",
+                work / "next",
+                "--force",
+            ],
+            "predict_onnx_s": ["predict", work / "photos.onnx", photo],
+            "evaluate_onnx_s": ["evaluate", work / "photos.onnx", folder],
+        }.items():
+            found[name] = seconds(*LIFELONG, *words)
         return found | {"init_s": seconds(*LIFELONG, "init", work / "study")}
+
+
+MANY_CLASSES = """
+import json, resource, sys, time, pathlib, torch
+from lifelong import Classifier
+from lifelong.classifier.learnt import Learnt
+from lifelong.frozen.stand_in import StandIn
+
+blocks, labels = (192, 1152, 768, 3072), torch.arange(5000).repeat(4)
+torch.manual_seed(0)
+features = torch.randn(20_000, 5184).add_(0.25 * torch.randn(5000, 5184)[labels])
+classifier, found = Classifier(Learnt(StandIn(5184, blocks)), "cpu"), {}
+for name, rows in (("learn_s", slice(-1)), ("learn_one_more_s", slice(-1, None))):
+    start = time.perf_counter()
+    classifier.learn((features[rows], labels[rows]))
+    found[name] = round(time.perf_counter() - start, 1)
+classifier.save(sys.argv[1])
+found["file_mb"] = round(pathlib.Path(sys.argv[1]).stat().st_size / 1e6)
+print(json.dumps(found | {"peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024}))
+"""
+
+
+def many_classes():
+    """The head alone, on 20,000 random features of the default backbone's shape."""
+    with tempfile.TemporaryDirectory() as work:
+        command = [sys.executable, "-c", MANY_CLASSES, Path(work, "model")]
+        return json.loads(subprocess.check_output(command))

@@ -42,7 +42,8 @@ class HeadUpdate:
         self.unmoved = solved(self.batch.statistics, len(task.names), self.batch)
         self.before: dict[str, Tensor] | None = None
         # Are the examples enough to build all the statistics anew?
-        self.has_past = not old or bool(torch.isin(old.members.digests, self.batch.digests).all())
+        given = self.batch.digests + task.examples.labels.cpu()
+        self.has_past = not old or bool(torch.isin(old.keys, given).all())
 
     def note_weights(self, net: Model, retrains: bool) -> None:
         """Before training. With `retrains`, a good sample of the past will do for all of it."""
