@@ -14,7 +14,7 @@ from lifelong import checkpoint
 from lifelong.classifier import inputs, model_file, repairs, updates
 from lifelong.classifier.inputs import AnyPath, Data, Labels
 from lifelong.classifier.learnt import History, Learnt
-from lifelong.classifier.options import DEFAULT_BACKBONE, SIDES
+from lifelong.classifier.options import DEFAULT_BACKBONE, FOR_FAMILIARITY, SIDES
 from lifelong.classifier.predictor import Predictor, Run
 from lifelong.classifier.scores import Check, CheckFailed
 from lifelong.classifier.updates import Update
@@ -198,10 +198,11 @@ class Classifier(Predictor):
         tried = None if check is None else inputs.listed(check, known, skip_unreadable)
         method = updates.method_for(before, method)
         at_risk = updates.unprotected(before, parts) if method == "refit" else []
-        if at_risk and not (tried and set(at_risk) & set(tried.names)):
+        unchecked = sorted(set(at_risk) - set(tried.names if tried else ()))
+        if unchecked and (max_drop is None or len(unchecked) == len(at_risk)):
             raise InputError(
                 "a trained head needs old examples of every known class to keep its accuracy, or"
-                f" images of them to check it on, and has neither of {some_of(at_risk)}; give a"
+                f" images of them to check it on, and has neither of {some_of(unchecked)}; give a"
                 " few of each as --old, or some as --check"
             )
         scores = self.evaluate(tried) if tried and known else None
@@ -209,7 +210,7 @@ class Classifier(Predictor):
         after, update = updates.updated(before, parts, method, settings or {}, once, seed)
         if tried:
             result = Check(scores, Classifier(after, self.model.device).evaluate(tried), known)
-            _enforce(result, max_drop, bool(at_risk))
+            _enforce(result, max_drop, at_risk)
             entry = after.log[-1].but(check=result.summary())
             after, update = replace(after, log=(*before.log, entry)), replace(update, check=result)
         every = filter(None, [*parts, tried])
@@ -305,9 +306,7 @@ class Classifier(Predictor):
         if count and (task is None or not 1 <= task <= count):
             raise InputError(f"the model was trained with the task known; give --task 1 to {count}")
         if familiarity and self.model.familiarity is None:
-            raise InputError(
-                "the model has no familiarity until it learns more images of its classes"
-            )
+            raise InputError(f"the model has no familiarity; {FOR_FAMILIARITY}")
         return Answers(self.model, task, familiarity)
 
     def _check_ready(self) -> None:
@@ -332,12 +331,12 @@ def _adopted(model: Model, names: list[str], weight: Tensor, bias: Tensor) -> Le
     return Learnt(model).logged(action="adopt", classes=names)
 
 
-def _enforce(check: Check, max_drop: float | None, is_at_risk: bool) -> None:
+def _enforce(check: Check, max_drop: float | None, at_risk: list[str]) -> None:
     if max_drop is not None:
         check.enforce(max_drop)
-    elif is_at_risk and check.old_drop > MOST_OLD_DROP:
+    elif (drop := check.drop(at_risk)) > MOST_OLD_DROP:
         raise CheckFailed(
-            f"the update is refused, as the known classes would lose {check.old_drop:.1f} points;"
+            f"the update is refused, as the trained classes would lose {drop:.1f} points;"
             " give a few images of each as --old, or accept a loss with --max-drop",
             check,
         )

@@ -13,7 +13,7 @@ import numpy as np
 from lifelong.classifier import inputs
 from lifelong.classifier.inputs import AnyPath, Items
 from lifelong.classifier.measures import auroc, calibration
-from lifelong.classifier.options import KEEP
+from lifelong.classifier.options import FOR_FAMILIARITY, KEEP
 from lifelong.classifier.scores import Familiarity, Score, Scores
 from lifelong.data.preparation import Preparation
 from lifelong.errors import InputError
@@ -105,8 +105,8 @@ def _predictions(
         probabilities, familiarities = run(chunk)
         if keep is not None and familiarities is None:
             raise InputError(
-                "the model gives no familiarity, so it cannot answer unknown; export it with"
-                " --familiarity, from a model that has learned images of every class"
+                "the model gives no familiarity, so it cannot answer unknown; an exported file needs"
+                f" --familiarity, and otherwise {FOR_FAMILIARITY}"
             )
         for row, own in enumerate(probabilities):
             number, path = next(paths)

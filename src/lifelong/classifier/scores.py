@@ -86,13 +86,13 @@ class Check:
     @property
     def drops(self) -> dict[str, float]:
         """The points lost by each class that got worse, the largest loss first."""
-        lost = {name: self._drop([name]) for name in self.checked}
+        lost = {name: self.drop([name]) for name in self.checked}
         return {n: lost[n] for n in sorted(lost, key=lambda name: -lost[name]) if lost[n] > 0}
 
     @property
     def old_drop(self) -> float:
         """The points lost over all images of the known classes; negative for a gain."""
-        return self._drop(self.checked)
+        return self.drop(self.checked)
 
     def enforce(self, max_drop: float) -> None:
         """Raise `CheckFailed` if a class lost more points than that, or if none was checked."""
@@ -130,7 +130,7 @@ class Check:
             "after": self.after.as_json(),
         }
 
-    def _drop(self, names: list[str]) -> float:
+    def drop(self, names: list[str]) -> float:
         """From counts, so that 1 of 20 is exactly 5 points."""
         if not (self.before and names):
             return 0.0

@@ -72,7 +72,7 @@ def _plain(value: Any) -> str:
 def _update(update: dict[str, Any]) -> str:
     parts = [update["action"] + (f" by {update['method']}" if update["method"] else "")]
     if update["images"]:
-        parts.append(f"{update['images']:,} images")
+        parts.append(f"{update['images']:,} image{'s' * (update['images'] > 1)}")
     if update["fingerprint"]:
         parts.append(f"fingerprint {update['fingerprint']}")
     if update["classes"]:

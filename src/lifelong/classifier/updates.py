@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import torch
+
 from lifelong.classifier import inputs
 from lifelong.classifier.examples import labelled
 from lifelong.classifier.inputs import Labelled
@@ -13,16 +15,20 @@ from lifelong.classifier.learnt import History, Learnt, fingerprint
 from lifelong.classifier.options import RETRAINING
 from lifelong.classifier.recipes import recipe
 from lifelong.classifier.scores import Check
+from lifelong.data.examples import Examples, concatenate
 from lifelong.data.tasks import Task
 from lifelong.errors import InputError
 from lifelong.head.adoption import with_kept
 from lifelong.head.gathering import Gathered, gathered, no_statistics
 from lifelong.head.solving import solved
+from lifelong.head.update import is_good_sample
 from lifelong.methods.base import Method
+from lifelong.nets.adopted import Adopted
 from lifelong.nets.tapping import usual_taps
 from lifelong.settings import derive_seed, merged
 from lifelong.text import some_of
 from lifelong.training.device import precision
+from lifelong.training.evaluation import outputs
 from lifelong.training.loop import train_together
 
 FEWEST_OLD = 50  # images of each class, from which statistics can replace a trained head
@@ -33,7 +39,7 @@ FEWEST_WINS = 0.2  # the share of learnt images that a trained head must leave t
 class Update:
     new_classes: list[str]
     images: int
-    repeats: int  # of the images, those that were learnt before and do not count again
+    repeats: int  # of the new images, those that were learnt before and do not count again
     method: str
     share: float  # of the training that was kept; zero if there were too few images to train on
     wins: float | None = None  # beside a trained head, the share of learnt images that it lets by
@@ -79,7 +85,7 @@ def updated(
             learner = kind(model.copy(), typed, training, derive_seed(seed, seen))
             after, wins = _by_method(before, task, learner, name), None
             assert learner.batch
-            batch, share = learner.batch, learner.share or 0.0
+            batch, share = learner.batch, (learner.share or 0.0) if learner.trains else 1.0
     history = History(name=name, settings=kept, updates=task.number, share=share)
     after = replace(after, history=history).logged(
         action="learn",
@@ -89,12 +95,18 @@ def updated(
         classes=sorted(set(parts[0].names)),
     )
     new_classes = task.names[len(model.classes) :]
-    return after, Update(new_classes, images, images - batch.images, name, share, wins)
+    keys = (batch.digests + task.examples.labels.cpu())[-len(task.train) :].unique()
+    unknown = ~torch.isin(keys, before.statistics.keys) if before.statistics else keys >= 0
+    return after, Update(
+        new_classes, images, len(task.train) - int(unknown.sum()), name, share, wins
+    )
 
 
 def _by_method(before: Learnt, task: Task, learner: Method, name: str) -> Learnt:
     """A trained head gives way, as its rows would not fit the features after training."""
-    learner.statistics = None if before.trained_head else before.statistics
+    if trained := before.trained_head:
+        _check_replaceable(before, trained, concatenate(task.old), name)
+    learner.statistics = None if trained else before.statistics
     if name == before.history.name:
         learner.restore({key: t.to(learner.net.device) for key, t in before.state.items()})
     elif before.model.classes:
@@ -107,6 +119,20 @@ def _by_method(before: Learnt, task: Task, learner: Method, name: str) -> Learnt
         )
     net, statistics = learner.net.eval(), learner.statistics
     return replace(before, model=net, statistics=statistics, state=learner.state())
+
+
+def _check_replaceable(before: Learnt, trained: Adopted, old: Examples, name: str) -> None:
+    """All that the model knows must show in the old images, as nothing else will be left of it."""
+    model, owners = before.model, trained.owners.cpu()
+    is_shown = not before.statistics or is_good_sample(before.statistics, model, old)
+    if is_shown and (joined := owners.bincount()[owners] > 1).any():
+        rows = outputs(model, old, lambda own: trained.trained(model.features(own))).argmax(1).cpu()
+        is_shown = bool((rows.bincount(minlength=len(owners))[joined] >= FEWEST_OLD / 5).all())
+    if not is_shown:
+        raise InputError(
+            f"{name} would replace the trained head, and the old images lack a look that was learnt"
+            " or a class that was joined to another; give more of them, or use refit"
+        )
 
 
 def _beside_trained_head(before: Learnt, task: Task) -> tuple[Learnt, float | None, Gathered]:

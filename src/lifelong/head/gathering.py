@@ -76,9 +76,11 @@ def forgotten(statistics: Statistics, net: Model, examples: Examples) -> tuple[S
     labels = examples.labels.cpu()
     places = statistics.find(found, labels)
     if unknown := int((places < 0).sum()):
+        is_migrated = len(statistics.members) < statistics.images
         raise InputError(
-            f"{unknown} of the {len(places)} images were never learnt under these class names;"
-            " give the very images that `learn` was given"
+            f"{unknown} of the {len(places)} images were never learnt under these class names"
+            + ", or by an earlier version, which listed no images" * is_migrated
+            + "; give the very images that `learn` was given"
         )
     if statistics.members.sealed[places].any():
         raise InputError(

@@ -7,7 +7,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from lifelong.data.examples import concatenate
+from lifelong.data.examples import Examples, concatenate
 from lifelong.data.tasks import Task
 from lifelong.head.drift import Drift, logit_error
 from lifelong.head.gathering import HELD, features, gathered, no_statistics
@@ -48,8 +48,8 @@ class HeadUpdate:
     def note_weights(self, net: Model, retrains: bool) -> None:
         """Before training. With `retrains`, a good sample of the past will do for all of it."""
         self.before = {name: tensor.clone() for name, tensor in _body(net).items()}
-        if retrains and self.task.old and not self.has_past:
-            self.has_past = self._is_good_sample(net)
+        if retrains and self.old and self.task.old and not self.has_past:
+            self.has_past = is_good_sample(self.old, net, concatenate(self.task.old))
 
     def has_moved(self, net: Model) -> bool:
         now, before = _body(net), self.before
@@ -91,26 +91,23 @@ class HeadUpdate:
         move_to(0)
         return self.unmoved, 0.0
 
-    def _is_good_sample(self, net: Model) -> bool:
-        """Do the old examples show every class, and every look of it, often enough?"""
-        assert self.old
-        old, given = self.old, concatenate(self.task.old)
-        looks, labels = old.looks, given.labels.cpu()
-        whitening = Whitening(replace(old, ridges=old.ridges or ridges_for(old)))
-        means, shown = whitening(looks.means), torch.zeros(len(looks))
-        for rows in torch.arange(len(given)).split(HELD):
-            points = whitening(features(net, given[rows.to(given.device)]))
-            distances = torch.cdist(points, means) ** 2 - whitening.noise / looks.counts
-            nearest = distances.masked_fill(labels[rows, None] != looks.owners, torch.inf).min(1)
-            shown += nearest.indices[nearest.values.isfinite()].bincount(minlength=len(looks))
-        by_class = torch.zeros(len(old.classes)).index_add(0, old.places, shown)
-        by_look, whole = (
-            (SAMPLE_SHARE * own.counts).clamp(max=AMPLE) for own in (looks, old.classes)
-        )
-        # Images of one look are sometimes nearer to another. A migrated model's looks are unknown.
-        is_listed = old.members.looks.bincount() == looks.counts
-        by_look = torch.where(is_listed, by_look // 2, SAMPLE_SHARE * looks.counts)
-        return bool((shown >= by_look).all() and (by_class >= whole).all())
+
+def is_good_sample(old: Statistics, net: Model, given: Examples) -> bool:
+    """Do the examples show every class of the statistics, and each look of it, often enough?"""
+    looks, labels = old.looks, given.labels.cpu()
+    whitening = Whitening(replace(old, ridges=old.ridges or ridges_for(old)))
+    means, shown = whitening(looks.means), torch.zeros(len(looks))
+    for rows in torch.arange(len(given)).split(HELD):
+        points = whitening(features(net, given[rows.to(given.device)]))
+        distances = torch.cdist(points, means) ** 2 - whitening.noise / looks.counts
+        nearest = distances.masked_fill(labels[rows, None] != looks.owners, torch.inf).min(1)
+        shown += nearest.indices[nearest.values.isfinite()].bincount(minlength=len(looks))
+    by_class = torch.zeros(len(old.classes)).index_add(0, old.places, shown)
+    by_look, whole = ((SAMPLE_SHARE * own.counts).clamp(max=AMPLE) for own in (looks, old.classes))
+    # Images of one look are sometimes nearer to another. A migrated model's looks are unknown.
+    is_listed = old.members.looks.bincount() == looks.counts
+    by_look = torch.where(is_listed, by_look // 2, SAMPLE_SHARE * looks.counts)
+    return bool((shown >= by_look).all() and (by_class >= whole).all())
 
 
 def _body(net: Model) -> dict[str, Tensor]:

@@ -12,6 +12,7 @@ from lifelong.nets.blocks import blocks
 from lifelong.nets.model import Model
 from lifelong.nets.network import evaluating
 from lifelong.nets.taps import MOST_CELLS, MOST_TAPS, Tap, Taps, observed
+from lifelong.text import some_of
 
 CHANNELS, MEANS = 192, 6  # the most of a layer; layers that give their mean alone
 # The depth of a layer, as a share, and its features: a coarse grid late, and a fine one early.
@@ -58,8 +59,8 @@ def named_taps(net: Model, layers: Sequence[str]) -> Taps:
         known = [name.removeprefix(prefix) for name in named if name]
     for name in layers:
         if name not in known:
-            shown = ", ".join(sorted(known, key=lambda own: own.count("."))[:12])
-            raise InputError(f"{net.spec.name} has no layer {name!r}; it has {shown}, …")
+            usual = [own.removeprefix(f"backbone.{prefix}") for own in blocks(net)]
+            raise InputError(f"{net.spec.name} has no layer {name!r}; it has {some_of(usual)}")
     found = {tap.layer: tap for tap in _probed(net, [prefix + name for name in layers])}
     if silent := [name for name in layers if prefix + name not in found]:
         raise InputError(f"the layer {silent[0]!r} does not run, or gives no features by image")
