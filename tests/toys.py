@@ -41,6 +41,7 @@ PATIENT = {"optimizer": "adam", "rate": 0.02, "epochs": 12, "patience": 12}
 RATE = {"rate": 0.05}
 STRENGTH = RATE | {"strength": 10}
 SPARSE = STRENGTH | {"l1": 1e-4, "l21": 1e-4}
+BUFFER = RATE | {"buffer": 24}
 SEARCH = RATE | {"updates": 2, "children": 2, "child_epochs": 0.5}
 REC = {"regularize": SPARSE, "expand": SEARCH, "compress": RATE | {"weight": 0.01}}
 METHODS = {
@@ -72,8 +73,15 @@ METHODS = {
     "refit": {},
     "base": {},
     "unchanged": {},
+    "er": BUFFER | {"rate": 0.1},
+    "derpp": BUFFER | {"alpha": 0.1, "beta": 0.5},
+    "icarl": BUFFER,
+    "si": RATE | {"strength": 1},
+    "ranpac": {"rank": 4, "width": 64},
+    "slca": RATE | {"alignment_epochs": 1, "alignment_rate": 0.1},
 }
 FOR_STACKS = ("den", "pgn", "net2net", "net2net-ewc", "selfless", "scratch")
+OWN_HEADS = ("er", "derpp", "icarl", "ranpac", "slca")  # they take none from class statistics
 RETRAINERS = ("scratch", "finetune", "ewc", "mas", "selfless", "boostnet", "frostnet")
 
 

@@ -23,7 +23,7 @@ PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
         {"importance.basis": "kronecker", "expand.free": True, "compress.loss": "kl"},
     ),
 }
-SHARED = ("base", "consolidation")  # files that hold no method
+SHARED = ("base", "consolidation", "replay")  # files that hold no method
 
 
 def built_in() -> dict[str, str]:

@@ -17,6 +17,7 @@ from lifelong.nets.heads import Discriminant, Familiarity, Metric
 from lifelong.nets.model import Model
 from lifelong.nets.network import linear, seeded
 from lifelong.nets.per_task import Progressive, Stamped
+from lifelong.nets.projected import Projected, add_adapter, block_mlps, projected
 from lifelong.nets.stack import Stack
 from lifelong.nets.taps import Tap, Taps
 from lifelong.settings import Settings
@@ -29,7 +30,7 @@ class Description(Settings):
     stack: Architecture | None = None
     booster: Architecture | None = None
     branches: list[tuple[str, Kind, int]] = []
-    form: Literal["plain", "stamped", "progressive"] = "plain"
+    form: Literal["plain", "stamped", "progressive", "projected"] = "plain"
     taps: list[Tap] | None = None
     stamps: list[list[int]] = []
 
@@ -39,14 +40,17 @@ def pack(model: Model) -> Saved:
         Stamped: "stamped",
         Progressive: "progressive",
     }
+    inner, form = model.backbone, forms.get(type(model), "plain")
+    if isinstance(inner, Projected):
+        inner, form = inner.backbone, "projected"
     description = Description(
         backbone=model.spec,
         classes=model.classes,
         tasks=[(own.start, own.stop) for own in model.tasks],
-        stack=model.backbone.architecture if isinstance(model.backbone, Stack) else None,
+        stack=inner.architecture if isinstance(inner, Stack) else None,
         booster=None if model.booster is None else model.booster.architecture,
         branches=branches_of(model),
-        form=forms.get(type(model), "plain"),
+        form=form,
         taps=None if model.taps is None else model.taps.taps,
         stamps=model.stamps if isinstance(model, Stamped) else [],
     )
@@ -104,11 +108,12 @@ def _familiarity(tensors: Tensors) -> Familiarity | None:
 
 
 def _skeleton(about: Description, tensors: Tensors, module: nn.Module | None) -> Model:
-    spec = about.backbone
+    spec, is_projected = about.backbone, about.form == "projected"
+    stored = part("backbone.backbone" if is_projected else "backbone", tensors, ".")
     if about.stack:
-        model = Model(spec, _stack(about.stack, part("backbone", tensors, ".")))
+        model = Model(spec, _stack(about.stack, stored))
     elif spec.kind == "timm":
-        model = Model(spec, timm_models.build(spec, stored=part("backbone", tensors, ".")))
+        model = Model(spec, timm_models.build(spec, stored=stored))
     elif module is not None:
         model = on_module(module, spec)
     else:
@@ -116,6 +121,11 @@ def _skeleton(about: Description, tensors: Tensors, module: nn.Module | None) ->
             f"holds the weights of your own {spec.name} but no code; give the function that makes"
             " it as --backbone MODULE:FUNCTION, or use Classifier.load(path, module)"
         )
+    if is_projected:
+        for name, mlp in block_mlps(model.backbone).items():
+            if (down := stored.get(f"{name}.adapter.down.weight")) is not None:
+                add_adapter(mlp, down.numel() // mlp.fc1.in_features)
+        model = projected(model, tensors["backbone.projection.weight"])
     if about.booster:
         model.booster = _stack(about.booster, part("booster", tensors, "."))
     for site, kind, rank in about.branches:

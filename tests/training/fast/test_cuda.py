@@ -98,8 +98,8 @@ def test_every_method_learns_and_one_seed_gives_the_same_bytes(name):
     for _ in range(2):
         method = toys.taught(job, benchmark := Benchmark(splits, find_device()))
         found.append((toys.snapshot(method.net), records(benchmark, [method], 3)))
-    untrained, name = toys.snapshot(job.new_model(benchmark)), method.net.layer_names[0]
-    assert not torch.equal(found[0][0][f"{name}.weight"], untrained[f"{name}.weight"])
+    first_weights = (next(net.parameters()) for net in (method.net, job.new_model(benchmark)))
+    assert not torch.equal(*first_weights)
     toys.assert_same(found[0][0], found[1][0])
     assert found[0][1] == found[1][1]
 
