@@ -15,7 +15,7 @@ run:
     methods: [sn, ewc, mwc, rewc, lwf]
   incremental:
     benchmarks: [sample-incremental]
-    methods: [sn, ewc, lwf, refit, rec-plus, joint]
+    methods: [sn, ewc, lwf, si, er, derpp, icarl, refit, ranpac, slca, rec-plus, joint]
   retraining:
     benchmarks: [sample-split]
     methods: [base, scratch, finetune, ewc, mas, selfless, boostnet, frostnet]
@@ -117,7 +117,13 @@ settings:
     sn: {rate: 0.001}
     ewc: {head: statistics, rate: 0.01, strength: 100}
     lwf: {head: statistics, rate: 0.01, weight: 3}
+    si: {head: statistics, rate: 0.01, strength: 0.3, damping: 0.1}
+    er: {rate: 0.2, buffer: 200}
+    derpp: {rate: 0.1, buffer: 200, alpha: 0.3, beta: 0.5}
+    icarl: {rate: 0.2, buffer: 200}
     refit: {}
+    ranpac: {width: 2048}
+    slca: {rate: 0.05, backbone_share: 0.1, alignment_rate: 0.1}
     joint: {head: trained, rate: 0.2}
     rec-plus:
       head: trained
