@@ -89,6 +89,25 @@ def test_the_head_is_shown_where_one_comes_from_statistics(tables):
     assert "Head" not in tables({"sn": scoring(0.5)}, "mine")["size-mine"].text
 
 
+def test_rivals_show_their_heads_and_examples_and_only_those_with_none_are_alike(tables):
+    methods = {name: scoring(0.95, kept_examples=500) for name in ("er", "derpp", "icarl")}
+    methods |= {"si": scoring(0.2), "slca": scoring(0.7), "ranpac": scoring(0.8)}
+    found = tables(methods | {"rec-plus": scoring(0.9)})
+    shown = found["size-mnist-permutation"].text[["Method", "Head", "Examples kept"]]
+    assert shown.to_numpy().tolist() == [
+        ["rec-plus", "trained", "0"],
+        ["si", "trained", "0"],
+        ["er", "trained", "500"],
+        ["derpp", "trained", "500"],
+        ["icarl", "nearest mean", "500"],
+        ["ranpac", "ridge", "0"],
+        ["slca", "aligned", "0"],
+    ]
+    assert list(found["table-1"].text["No old examples"]) == [*"✓✓", *["no"] * 3, *"✓✓"]
+    assert "does not grow is ranpac." in to_markdown(found["table-2"])
+    assert "Examples kept" not in tables({"sn": scoring(0.5)}, "mine")["size-mine"].text
+
+
 FIELD = {
     "joint": scoring(0.99, 0.99),
     "pgn": scoring(0.98, 0.98) | {"told_task": True},

@@ -34,6 +34,7 @@ COLUMNS = {
     "auroc": percent("AUROC %"),
     "params_first": Column("Params, first", ",.0f"),
     "params_last": Column("Params, last", ",.0f"),
+    "kept_examples": Column("Examples kept", ",.0f"),
     "state_bytes": Column("State bytes", ",.0f"),
     "state_ratio": Column("State / network", ".2f"),
     "paper_params": Column("Paper, quoted: params"),

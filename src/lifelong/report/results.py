@@ -17,6 +17,8 @@ MEASURES = [
     "accuracy_task_unknown", "accuracy_task_known", "auroc", "params", "params_first",
     "peak_params", "state_bytes", "kept_examples", "children", "regularized", "teacher", "student",
 ]  # fmt: skip
+# Methods that predict with a head of their own making, whatever their `head` setting says.
+OWN_HEADS = {"icarl": "nearest mean", "ranpac": "ridge", "slca": "aligned"}
 REMARKS = ["actions", "architecture", "shortened"]
 Row = dict[str, Any]
 
@@ -75,7 +77,7 @@ def _rows(file: Collected) -> Iterator[Row]:
             "benchmark": file.benchmark,
             "setting": setting_name(file),
             "method": name,
-            "head": str(method.settings.get("head") or "trained"),
+            "head": OWN_HEADS.get(name) or str(method.settings.get("head") or "trained"),
             "told_task": method.told_task,
             "shortened": file.budget and file.budget.shortened,
         }

@@ -24,7 +24,7 @@ TICKS = {
 
 def head_column(*shown: Benchmark) -> list[str]:
     """The head is worth a column only where some method's is not trained."""
-    return ["head"] * any("statistics" in set(each.methods["head"]) for each in shown)
+    return ["head"] * any(set(each.methods["head"]) - {"trained"} for each in shown)
 
 
 def method_rows(benchmark: Benchmark, methods: list[str], keys: list[str]) -> pd.DataFrame:
@@ -142,12 +142,13 @@ def _all_measures(benchmark: Benchmark) -> Table:
     optional = ["backward_transfer", "accuracy_task_unknown", "accuracy_task_known", "auroc"]
     keys = ["accuracy", "average_incremental_accuracy", "forgetting"]
     keys += list(benchmark.methods[optional].dropna(axis="columns", how="all"))
+    kept = ["kept_examples"] * bool(benchmark.methods.kept_examples.any())
     return _method_table(
         f"size-{benchmark.name}",
         ("", f"Size and accuracy of every method on {benchmark.subject}"),
         benchmark,
         benchmark.listed,
-        [*keys, *SIZES, *STATE],
+        [*keys, *SIZES, *kept, *STATE],
         {f"paper_{key}": papers.printed(benchmark.name, key) for key in ("accuracy", "auroc")},
         MEASURES,
         "Backward transfer is likewise its last accuracy less that just after it was learned.",
