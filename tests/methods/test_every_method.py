@@ -13,7 +13,7 @@ from lifelong.errors import InputError
 from lifelong.study.sequence import learn_task, records, whole_runs
 from lifelong.training.loop import train_together
 
-KEEPING = {"gem": 3 * 8, "joint": 3 * 48, "rec-all": 3 * 20}
+KEEPING = {"gem": 3 * 8, "joint": 3 * 48, "rec-all": 3 * 20, "er": 24, "derpp": 24, "icarl": 24}
 GROWING = {"net2net", "net2net-ewc", "den", "pgn", "boostnet"}
 IDLE = {"base", "unchanged", "refit"}  # they train on the first task only
 
@@ -29,7 +29,7 @@ def test_an_unknown_method_is_refused_by_name(name):
 
 
 @pytest.mark.parametrize("name", toys.METHODS)
-def test_only_gem_joint_and_rec_all_can_reach_old_data_and_only_five_methods_grow(name):
+def test_old_data_is_reached_only_where_it_is_counted_and_only_five_methods_grow(name):
     benchmark, handed, rows = toys.benchmark(), [], []
     method = toys.job(name).method(benchmark)
     for number in (1, 2, 3):
@@ -111,7 +111,7 @@ def test_a_method_that_cannot_serve_a_network_says_so_before_it_trains(
 
 
 @pytest.mark.parametrize(
-    "name", sorted(toys.METHODS.keys() - {*toys.FOR_STACKS, *IDLE, "boostnet"})
+    "name", sorted(toys.METHODS.keys() - {*toys.FOR_STACKS, *toys.OWN_HEADS, *IDLE, "boostnet"})
 )
 def test_with_every_block_frozen_a_head_from_statistics_is_all_that_changes(name):
     method, benchmark = toys.learnt(name, 2, head="statistics", training={"frozen": 99})
