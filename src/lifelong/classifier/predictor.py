@@ -105,8 +105,8 @@ def _predictions(
         probabilities, familiarities = run(chunk)
         if keep is not None and familiarities is None:
             raise InputError(
-                "the model gives no familiarity, so it cannot answer unknown; an exported file needs"
-                f" --familiarity, and otherwise {FOR_FAMILIARITY}"
+                "the model gives no familiarity, so it cannot answer unknown; an exported file"
+                f" needs --familiarity, and otherwise {FOR_FAMILIARITY}"
             )
         for row, own in enumerate(probabilities):
             number, path = next(paths)
