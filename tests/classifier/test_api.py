@@ -101,7 +101,7 @@ def test_retraining_goes_on_for_rounds_then_continues_and_exports(first, method,
     before, how = first.model.backbone.state_dict(), {"method": method, "epochs": 5}
     first.learn(mislabelled(SECOND, 200), old=draw(FIRST, 40), **how)
     size = count_parameters(first.model)
-    first.learn(draw(THIRD, 40), old=[draw(FIRST, 40), draw(SECOND, 40)], **how)
+    first.learn(draw(THIRD, 40), old=[draw(FIRST, 40), draw(SECOND, 130)], **how)
     assert count_parameters(first.model) == size + first.model.width + 1
     after = first.model.backbone.state_dict()
     assert list(after) == list(before)
@@ -119,10 +119,10 @@ def test_retraining_goes_on_for_rounds_then_continues_and_exports(first, method,
 
 
 def test_statistics_describe_the_features_after_they_moved(first):
-    old = draw(FIRST, 20)
-    stale = first.model.features(old[0] / 255).view(2, 20, -1).mean(1)
+    old = draw(FIRST, 25)
+    stale = first.model.features(old[0] / 255).view(2, 25, -1).mean(1)
     first.learn(mislabelled(SECOND, 200), old=old, method="frostnet", epochs=3, rate=0.01)
-    means = first.model.features(old[0] / 255).view(2, 20, -1).mean(1)
+    means = first.model.features(old[0] / 255).view(2, 25, -1).mean(1)
     assert (means - stale).abs().max() > 0.01
     torch.testing.assert_close(first.statistics.means[:2], means, atol=1e-4, rtol=1e-4)
 

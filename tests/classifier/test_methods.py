@@ -64,7 +64,7 @@ def test_old_classes_stay_and_a_file_between_updates_changes_nothing(
 def test_any_method_takes_over_from_another(first, order, tmp_path):
     known = dict(FIRST)
     for place, method in enumerate(order, 2):
-        old = draw(known, 40) if method in RETRAINING else None
+        old = draw(known, 250) if method in RETRAINING else None
         new = {method: place, "m": 0}  # a single class would train nothing
         first.learn(draw(new, 40, place), old=old, method=method, epochs=2)
         first.save(tmp_path / "model")
