@@ -76,6 +76,5 @@ def test_left_out_images_look_as_strange_as_new_ones(width, count):
     evidence, _, distances = tried(clouds, *clouds.draw(count))
     layer, (points, _) = distances.layer, clouds.draw(200)
     plain = layer.plain.nearest(layer.plain(points[:, : layer.plain.weight.shape[1]]))
-    between = layer.between(points)
-    new = layer.strangeness(between, layer.between.nearest(between), plain)
+    new = layer.strangeness(layer.between(points), plain)
     assert (new < evidence.strangeness.median()).float().mean() == pytest.approx(0.5, abs=0.1)

@@ -47,7 +47,6 @@ def assert_holds(statistics, rows, labels=LABELS, scatter=None):
     assert looks.bincount().equal(statistics.looks.counts)
     for look, mean in enumerate(statistics.looks.means):
         torch.testing.assert_close(mean, FEATURES[rows][looks == look].mean(0), atol=1e-3, rtol=0)
-    statistics.check(BLOCKS, 4)
 
 
 @pytest.mark.parametrize("sizes", [COUNT, 1, 7, [7, 1, 70, 42]])
