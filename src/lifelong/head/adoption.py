@@ -25,7 +25,8 @@ MOST_KEPT, FEWEST_KEPT = 1024, 5  # images in all, and of each look
 RIDGE, FOLDS = 1.5, 5
 WINS = 0.8  # the share of learnt images that pass the gate, unless it must be shut further
 # Where there is room, the gate opens further by a share of it, and more for a look of few images.
-SLACK, SLACK_OF_ONE = 0.15, 0.5
+SLACK, SLACK_OF_ONE = 0.5, 0.4
+BLIND_SLACK = 0.1  # with images of one class alone, the room is a guess
 # The shares that may pass: of stand-in strangers, which are harder to stop, and of old images.
 STRANGERS, OLD_LOSS = 0.18, 0.01
 # A look of a trained class is learnt too if the trained head fails on so many of its images.
@@ -107,7 +108,8 @@ def _gate(
     for place, look in enumerate(learnt.nonzero()[:, 0]):  # no look bears all of the loss
         if len(own := new[looks[is_new] == look]):
             wanted[place] = wanted[place].minimum(own.quantile(1 - WINS))
-    thresholds = safe.maximum(wanted.lerp(safe, SLACK + SLACK_OF_ONE / counts))
+    slack = BLIND_SLACK if is_own.all() else SLACK
+    thresholds = safe.maximum(wanted.lerp(safe, slack + SLACK_OF_ONE / counts))
     terms = torch.stack([weight, 2 / _deviation(new, 0.1 * weight)])
     wins = (scores[is_new] > thresholds).any(1).float().mean()
     return Gate(*likeness(statistics), thresholds, terms), float(wins)
