@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from lifelong import checkpoint
-from lifelong.classifier import inputs, model_file, repairs, updates
+from lifelong.classifier import inputs, merging, model_file, repairs, updates
 from lifelong.classifier.inputs import AnyPath, Data, Labels
 from lifelong.classifier.learnt import History, Learnt
 from lifelong.classifier.options import DEFAULT_BACKBONE, FOR_FAMILIARITY, SIDES
@@ -242,7 +242,7 @@ class Classifier(Predictor):
         """Take in what another has learnt on the same network, since `base` if both began there."""
         for each in (self, other, base or self):
             each._check_ready()
-        after = repairs.merged(self.learnt, other.learnt, base.learnt if base else None)
+        after = merging.merged(self.learnt, other.learnt, base.learnt if base else None)
         after.model.to(self.model.device)
         self.learnt = after
         return self

@@ -97,3 +97,9 @@ class Learnt:
 def fingerprint(digests: Tensor) -> str:
     """Of a set of images, whatever their order and their files' names."""
     return hashlib.sha256(digests.unique().numpy().astype("<i8").tobytes()).hexdigest()[:16]
+
+
+def places_of(names: list[str], classes: list[str]) -> Tensor:
+    """Of each name among the classes, or -1."""
+    places = {name: place for place, name in enumerate(classes)}
+    return torch.tensor([places.get(name, -1) for name in names])

@@ -19,11 +19,8 @@ class Rows:
         looks, classes, self.whitening = statistics.looks, statistics.classes, whitening
         totals = classes.counts[statistics.places]
         self.looks = ((looks.counts >= FEWEST) & (looks.counts <= RARE * totals)).nonzero()[:, 0]
-        own, counts, totals = (
-            statistics.places[self.looks],
-            looks.counts[self.looks],
-            totals[self.looks],
-        )
+        own, counts = statistics.places[self.looks], looks.counts[self.looks]
+        totals = totals[self.looks]
         means = whitening(classes.means)
         apart = whitening(looks.means[self.looks]) - means[own]
         from_rest = (apart.norm(dim=1) * totals / (totals - counts)) ** 2

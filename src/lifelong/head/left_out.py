@@ -31,9 +31,8 @@ def evidence_of(
         return Evidence.empty()
     apart = (sample.features - statistics.means[places]) / rows.whitening.ridges.sqrt()
     leaving = Leaving(sample, places, statistics, rows)
-    found = zip(
-        *map(leaving.without, _with_copies(tried, apart, places, statistics.counts)), strict=True
-    )
+    with_copies = _with_copies(tried, apart, places, statistics.counts)
+    found = zip(*map(leaving.without, with_copies), strict=True)
     (logits, own_rows, residuals, noises), places = map(torch.stack, found), places[tried]
 
     logits = best_by_class(logits, torch.searchsorted(owners, rows.owners), len(owners))
@@ -62,6 +61,8 @@ def _with_copies(tried: Tensor, apart: Tensor, places: Tensor, counts: Tensor) -
 
 
 class Leaving:
+    """The products that all of a sample's images share."""
+
     def __init__(self, sample: Sample, places: Tensor, statistics: Statistics, rows: Rows) -> None:
         self.places, self.counts, self.rows = places, statistics.counts, rows
         self.looks = statistics.members.looks[statistics.find(sample.digests, sample.labels)]

@@ -216,9 +216,8 @@ class Statistics:
         members = Members(**part("members", tensors))
         evidence, ridges, kept = (part(name, tensors) for name in ("evidence", "ridges", "kept"))
         scatter = torch.zeros(width, width)
-        for row, values in zip(
-            scatter, tensors["scatter"].split(list(range(1, width + 1))), strict=True
-        ):
+        rows = tensors["scatter"].split(list(range(1, width + 1)))
+        for row, values in zip(scatter, rows, strict=True):
             row[: len(values)] = values
         scatter += scatter.tril(-1).T
         return cls(
@@ -248,10 +247,8 @@ def _with_spread(scatter: Tensor, parts: Looks) -> Tensor:
     into = parts.owners.unique(return_inverse=True)[1]
     whole = parts.joined(into)
     # The parts of a class that has no images left have the same mean, so any centre would do.
-    emptied = (whole.counts == 0)[:, None]
-    centres = torch.where(
-        emptied, replace(parts, counts=parts.counts.abs()).joined(into).means, whole.means
-    )
+    unsigned = replace(parts, counts=parts.counts.abs()).joined(into)
+    centres = torch.where(whole.counts[:, None] == 0, unsigned.means, whole.means)
     shared = into.bincount()[into] > 1
     apart = parts.means[shared] - centres[into[shared]]
     return torch.addmm(scatter, apart.T * parts.counts[shared], apart)
