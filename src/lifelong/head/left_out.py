@@ -26,14 +26,21 @@ def evidence_of(
     places = torch.searchsorted(owners, sample.labels)
     can_spare = statistics.counts[places] > 1
     weight, sample, places = images / max(1, len(sample)), sample[can_spare], places[can_spare]
-    tried = sample.digests.argsort()[:MOST_TRIED]
+    # The head takes all classes for equally likely, so a small one's images count for more.
+    sizes = statistics.counts[places]
+    tried = (sample.digests.double() * sizes).argsort(stable=True)[:MOST_TRIED]
     if not len(tried):
         return Evidence.empty()
     apart = (sample.features - statistics.means[places]) / rows.whitening.ridges.sqrt()
     leaving = Leaving(sample, places, statistics, rows)
     with_copies = _with_copies(tried, apart, places, statistics.counts)
     found = zip(*map(leaving.without, with_copies), strict=True)
-    (logits, own_rows, residuals, noises), places = map(torch.stack, found), places[tried]
+    logits, own_rows, residuals, noises = map(torch.stack, found)
+    stands_for = (places.bincount() / places[tried].bincount(minlength=int(places.max()) + 1))[
+        places
+    ]
+    weights = (weight * stands_for * statistics.counts.float().mean() / sizes)[tried]
+    places = places[tried]
 
     logits = best_by_class(logits, torch.searchsorted(owners, rows.owners), len(owners))
     leads = (logits - logits.gather(1, places[:, None])).scatter(1, places[:, None], MASKED)
@@ -41,7 +48,7 @@ def evidence_of(
     labels = F.pad(owners, (0, RIVALS), value=-1)
     return Evidence(
         sample.digests[tried],
-        torch.full([len(tried)], weight * len(sample) / len(tried)),
+        weights,
         sample.labels[tried],
         labels[rivals].masked_fill(rivals == places[:, None], -1).int(),
         leads,
