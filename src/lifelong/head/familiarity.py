@@ -9,6 +9,8 @@ from lifelong.head.statistics import Statistics
 from lifelong.nets.heads import Familiarity, Metric
 
 PLAIN_FEATURES = 256
+# New images of a class of n are stranger than its left-out ones by about this over n.
+SHORTFALL = 0.45
 
 
 class Distances:
@@ -40,7 +42,7 @@ class Distances:
         points = metric(features[:, : metric.weight.shape[1]])
         own = (points - metric.means[places]).square().sum(1) * counts / (counts - 1)
         own = own / (1 - own * self.plain_noise / self.freedom).clamp(min=0.01)  # Sherman-Morrison
-        return self.layer.strangeness(between, own * counts / (counts - 1))
+        return self.layer.strangeness(between, own * counts / (counts - 1)) + SHORTFALL / counts
 
 
 def _plain(statistics: Statistics, rows: Rows) -> tuple[Metric, float]:

@@ -15,8 +15,9 @@ FLOOR, SCARCITY = 0.003, 0.5
 LOWEST, HIGHEST, OFF = -7, 13, 30  # as log₂
 GROWTH = 1.1  # of the images or the classes, after which the search is run again
 TAILS = 1.5  # real margins vary more than Gaussian ones
-# The estimate is noisy: it must fall by SIGNIFICANCE / √images of itself to be believed.
-SIGNIFICANCE = 2
+# The estimate is noisy. To be believed, it must fall by this share of itself:
+# (SIGNIFICANCE + FEW / images) / √images.
+SIGNIFICANCE, FEW = 2, 60
 MOST_CLASSES, PROBES, EXACT_RANK = 256, 32, 512
 DEAR_RANK = 2048  # above it, a search only takes small steps from the last one's end
 Logs = tuple[float, ...]
@@ -42,7 +43,7 @@ def ridges_for(statistics: Statistics) -> Ridges:
             best = _descend(estimate.cost, tuple(last.best.tolist()), steps=[1])
         else:
             best = _descend(estimate.cost, best, steps=[2, 1])
-        margin = math.exp(SIGNIFICANCE / math.sqrt(statistics.images))
+        margin = math.exp((SIGNIFICANCE + FEW / statistics.images) / math.sqrt(statistics.images))
         used = best if estimate.cost(best) * margin < estimate.cost(used) else used
     return Ridges(
         torch.tensor(used).float(),
