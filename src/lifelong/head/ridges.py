@@ -18,6 +18,8 @@ TAILS = 1.5  # real margins vary more than Gaussian ones
 # The estimate is noisy. To be believed, it must fall by this share of itself:
 # (SIGNIFICANCE + FEW / images) / √images.
 SIGNIFICANCE, FEW = 2, 60
+# With few images and small ridges, two that are alike make the noise seem far less than it is.
+FEW_DEGREES, MOST_INFLATION = 100, 10
 MOST_CLASSES, PROBES, EXACT_RANK = 256, 32, 512
 DEAR_RANK = 2048  # above it, a search only takes small steps from the last one's end
 Logs = tuple[float, ...]
@@ -40,9 +42,9 @@ def ridges_for(statistics: Statistics) -> Ridges:
     used, best, estimate = (plain, *[OFF] * inner), (0.0, *[3.0] * inner), Estimate(statistics)
     if estimate.rank and len(statistics.classes) > 1:
         if last and estimate.rank > DEAR_RANK:
-            best = _descend(estimate.cost, tuple(last.best.tolist()), steps=[1])
+            best = _descend(estimate.guarded_cost, tuple(last.best.tolist()), steps=[1])
         else:
-            best = _descend(estimate.cost, best, steps=[2, 1])
+            best = _descend(estimate.guarded_cost, best, steps=[2, 1])
         margin = math.exp((SIGNIFICANCE + FEW / statistics.images) / math.sqrt(statistics.images))
         used = best if estimate.cost(best) * margin < estimate.cost(used) else used
     return Ridges(
@@ -80,6 +82,10 @@ class Estimate:
 
     def cost(self, logs: Logs) -> float:
         return self._solved(logs)[0]
+
+    def guarded_cost(self, logs: Logs) -> float:
+        excess = math.log((1 + self.noise(logs) / self.freedom) / MOST_INFLATION)
+        return self.cost(logs) + 10 * max(0.0, excess) * (self.freedom < FEW_DEGREES)
 
     def noise(self, logs: Logs) -> float:
         return self._solved(logs)[1]
