@@ -447,6 +447,6 @@ def test_from_goes_on_with_the_model_s_method_and_settings_unless_it_needs_old_i
     assert learnt("--method ewc --set strength=7 --rate 1e-5") == ("ewc", {"strength": 7})
     assert learnt("--set training.batch=16") == ("ewc", {"strength": 7, "training": {"batch": 16}})
     for method in ("frostnet", "boostnet"):
-        options = f"--method {method} --old test --set rate=1e-5"
+        options = f"--method {method} --old january --old february --set rate=1e-5"
         assert learnt(options) == (method, {"rate": 1e-5})
         assert learnt("") == ("refit", {})

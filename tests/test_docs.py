@@ -59,3 +59,22 @@ def test_the_manual_names_every_option():
     manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
     options = set(re.findall(r'"(--[a-z][\w-]*)"', source)) - {"--output"}  # known as -o
     assert options - set(re.findall(r"--[\w-]+", manual)) == set()
+
+
+def test_the_default_learner_s_headlines_match_its_study():
+    summary = json.loads((ROOT / "studies/pretrained/frozen/metrics/summary.json").read_text())
+    table = rows("README.md", "Learner")
+    cells = [("wide", "folders"), ("last_layer", "folders"), ("logistic", "at_once")]
+    for row, (learner, cell) in zip(table, cells, strict=True):
+        sets = ("gtsrb", "cub200", "cifar100", "pacs")
+        expected = [f"{summary[data][learner][cell]['accuracy']:.1f}" for data in sets]
+        assert list(row.values())[1:] == expected
+
+
+def test_the_adopted_network_s_figures_match_its_run():
+    found = json.loads((ROOT / "metrics/adoption.json").read_text())
+    runs = ["adopted", *(f"{count}_old_a_class" for count in (0, 1, 5)), "joint"]
+    for row, run in zip(rows("docs/results.md", "Test accuracy in %"), runs, strict=True):
+        assert (float(row["Old species"]), float(row["New species"] or 0)) == (
+            *found[run].values(),
+        )

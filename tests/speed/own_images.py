@@ -1,4 +1,4 @@
-"""The figures of docs/own-images.md, measured through the `lifelong` command on real folders.
+"""The built-in backbones' figures in docs/results.md, and others, measured through the `lifelong` command on real folders.
 
 python tests/speed/own_images.py data/raw mnist rotated cub large
 """
