@@ -1,4 +1,4 @@
-"""The built-in backbones' figures in docs/results.md, and others, measured through the `lifelong` command on real folders.
+"""Accuracy, time and memory of the `lifelong` command on real folders; see docs/results.md.
 
 python tests/speed/own_images.py data/raw mnist rotated cub large
 """
