@@ -135,7 +135,9 @@ def test_neither_the_ceiling_nor_a_helped_method_wins(tables, setting, best, sec
 
 def test_choices_and_own_epochs_are_listed(tables):
     choice = {"actions": [], "architecture": "4-2", "regularized": 0.5, "teacher": 1, "student": 0}
-    rec = scoring(0.5, choice=choice) | {"settings": {"compress": {"epochs": 4, "rate": 1}}}
+    rec = scoring(0.5, choice=choice, children=4) | {
+        "settings": {"compress": {"epochs": 4, "rate": 1}}
+    }
     found = tables({"rec": rec})
     chosen = row(found["choices-mnist-permutation"], "rec")
     assert [chosen[key] for key in ("Task", "Expansion", "Architecture")] == ["2", "none", "4-2"]

@@ -3,7 +3,15 @@
 from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
-from pydantic import BaseModel, Field, PositiveInt, TypeAdapter, ValidationError, model_validator
+from pydantic import (
+    AliasPath,
+    BaseModel,
+    Field,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
 from lifelong.errors import InputError
 
@@ -29,16 +37,25 @@ class AfterTask(BaseModel):
     kept_examples: int
     children: int
     choice: Choice | None = None
+    seconds: float | None = Field(None, ge=0, allow_inf_nan=False)  # of processor time, to learn it
+    trained: bool | None = None  # whether the backbone was, where the method decides that
+    head: str | None = None  # the one taken, where the method chooses
 
 
 class LifelongRun(BaseModel):
     seed: int
-    tasks: list[AfterTask] = Field(min_length=1)
+    tasks: list[AfterTask | None] = Field(min_length=1)  # one training leaves only the last
     test_examples: list[PositiveInt] | None = None
+
+    @property
+    def records(self) -> dict[int, AfterTask]:
+        return {task: after for task, after in enumerate(self.tasks, 1) if after}
 
     @model_validator(mode="after")
     def _has_the_whole_matrix(self) -> Self:
-        for seen, task in enumerate(self.tasks, 1):
+        if not self.tasks[-1] or (any(self.tasks[:-1]) and not all(self.tasks)):
+            raise ValueError("a run must have a record after every task, or after the last alone")
+        for seen, task in self.records.items():
             others = filter(None, (task.accuracy_task_unknown, task.accuracy_task_known))
             if any(len(row) != seen for row in (task.accuracy, *others)):
                 raise ValueError("the record after task t must hold t accuracies")
@@ -85,6 +102,7 @@ class Header(BaseModel):
     setting: Literal["task", "domain", "class"]
     planned: list[str]  # the methods that the study lists, run or not
     budget: Budget | None = None
+    class_order: str = Field("fixed", validation_alias=AliasPath("setup", "data", "class_order"))
     parts: tuple[str, str] = ("Old data", "New data")  # what a scenario calls its two tasks
 
 

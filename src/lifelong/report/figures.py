@@ -3,26 +3,29 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import matplotlib.style
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import EngFormatter, MaxNLocator
+from matplotlib.ticker import EngFormatter, Formatter, MaxNLocator, StrMethodFormatter
 
 from lifelong.report import papers
 from lifelong.report.columns import FIRST_TASK, SECOND_TASK
 from lifelong.report.formats import one_line
-from lifelong.report.notes import paper_title, run_notes
+from lifelong.report.notes import ORDERS, TIME, paper_title, run_notes
 from lifelong.report.sheet import STYLE, Picture, Sheet
 from lifelong.report.study import Benchmark, Study
 from lifelong.report.style import look
 
-MOST_CURVES = 8
+MOST_CURVES, MOST_POINTS = 8, 14  # in a panel; the latter is what its legend has room for
 LABEL_LENGTH = 19
 ROUND = [1, 2, 5, 10]  # steps between ticks
 FEATURED = (*papers.FIGURE_4_METHODS, papers.OURS)  # these share a benchmark's first panel
 BARS = "Lines are means over seeds, bars ± one deviation."
+ONCE = "A level line with one point is a method that trains once, on everything."
+RING: dict[str, Any] = {"s": 170, "facecolors": "none", "edgecolors": "#444444", "linewidths": 0.7}
 MEAN_ACCURACY = "Accuracy on the tasks so far (%)"
 
 
@@ -36,18 +39,20 @@ class Plot:
     y_label: str
     heading: str = ""
     quoted: dict[str, float] = field(default_factory=dict)
-    in_bytes: bool = False
+    log_ticks: Formatter | None = None  # makes the x axis logarithmic
+    ringed: tuple[str, ...] = ()
+    most: int = MOST_CURVES
 
     @property
     def panels(self) -> list[list[str]]:
         methods = list(self.points.method.unique())
         groups = [methods]
-        if len(methods) > MOST_CURVES:
+        if len(methods) > self.most:
             groups = [[m for m in methods if (m in FEATURED) == first] for first in (True, False)]
         return [
             part.tolist()
             for group in filter(None, groups)
-            for part in np.array_split(np.array(group, object), math.ceil(len(group) / MOST_CURVES))
+            for part in np.array_split(np.array(group, object), math.ceil(len(group) / self.most))
         ]
 
 
@@ -58,10 +63,9 @@ def _curves(benchmark: Benchmark, y: pd.Series, y_label: str, x: str = "task") -
     return Plot(benchmark, points, "Tasks learned" if x == "task" else "Classes learned", y_label)
 
 
-def _scatter(benchmark: Benchmark, x: pd.Series, y: str, x_label: str, y_label: str) -> Plot:
-    means = benchmark.methods
-    points = pd.DataFrame({"x": x, "y": 100 * means[y], "score": 100 * means.accuracy})
-    points = points.loc[[name for name in benchmark.compared if name != "base"]]
+def _scatter(benchmark: Benchmark, x: pd.Series, y: pd.Series, x_label: str, y_label: str) -> Plot:
+    points = pd.DataFrame({"x": x, "y": 100 * y, "score": 100 * benchmark.like_for_like})
+    points = points.loc[[name for name in benchmark.compared if name != "base"]].dropna()
     return Plot(benchmark, points.reset_index(), x_label, y_label)
 
 
@@ -81,28 +85,33 @@ def _draw(axes: Axes, plot: Plot, methods: list[str]) -> None:
         elif (spread := points.spread.fillna(0).to_numpy()).any():
             axes.vlines(x, y - spread, y + spread, style["color"], linewidth=0.6)
         (line,) = axes.plot(x, y, markevery=math.ceil(len(x) / 12), **style)
+        if are_curves and benchmark.trains_once(method):
+            axes.plot([plot.points.x.min(), x[-1]], [y[-1]] * 2, markevery=[], **style)
+        key = (line, axes.scatter(x, y, **RING)) if method in plot.ringed else line
         paper = f" (paper {plot.quoted[method]})" if method in plot.quoted else ""
-        entries.append((score[-1], line, f"{_label(benchmark, method)} {score[-1]:.1f}{paper}"))
+        entries.append((score[-1], key, f"{_label(benchmark, method)} {score[-1]:.1f}{paper}"))
     # Best first, so that the legend reads in the order of the lines' ends.
     _, lines, labels = zip(*sorted(entries, key=lambda entry: -entry[0]), strict=True)
-    axes.legend(lines, labels, loc="upper left", bbox_to_anchor=(1, 1))
+    axes.legend(lines, labels, loc="upper left", bbox_to_anchor=(1, 1), scatteryoffsets=[0.5])
     # All of the benchmark's points set the scale, so that its panels compare by eye.
     bar = plot.points.spread.fillna(0) if are_curves else 0
     for ends in (plot.points.y - bar, plot.points.y + bar):
         axes.update_datalim(np.column_stack([plot.points.x, ends]))
     axes.set(xlabel=one_line(plot.x_label), ylabel=one_line(plot.y_label))
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=ROUND))
-    if plot.in_bytes:
+    if plot.ringed:
+        axes.margins(y=0.08)
+    if plot.log_ticks:
         low, high = plot.points.x.min() / 1.6, plot.points.x.max() * 1.6
         steps = (1,) if high / low > 300 else (1, 3) if high / low > 30 else (1, 2, 5)
-        ticks = [step * 10**power for power in range(13) for step in steps]
+        ticks = [step * 10**power for power in range(-4, 13) for step in steps]
         axes.set(xscale="log", xticks=[t for t in ticks if low <= t <= high], xlim=(low, high))
         axes.minorticks_off()
-        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.xaxis.set_major_formatter(plot.log_ticks)
     elif not are_curves:
         axes.xaxis.set_major_locator(MaxNLocator(6, steps=ROUND))
-    elif len(x) <= 10:
-        axes.set_xticks(x)
+    elif plot.points.x.nunique() <= 10:
+        axes.set_xticks(plot.points.x.unique())
     else:
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=ROUND))
 
@@ -122,7 +131,8 @@ def _figure(name: str, title: str, plots: list[Plot], *notes: str) -> Iterator[P
 
 
 def _figures_4_and_5(study: Study) -> Iterator[Picture]:
-    shown = [each for each in study.benchmarks if each.name != papers.CUB]  # it has Figure 6
+    shown = [each for each in study.drawn if each.name != papers.CUB]  # it has Figure 6
+    notes = [BARS] + [ONCE] * any(each.trains_once(name) for each in shown for name in each.ran)
 
     def title(number: int, about: str) -> str:
         if any(each.name in papers.BENCHMARKS for each in shown):
@@ -132,9 +142,9 @@ def _figures_4_and_5(study: Study) -> Iterator[Picture]:
     means = [_curves(each, 100 * each.rows.accuracy, MEAN_ACCURACY) for each in shown]
     means = [replace(plot, quoted=papers.printed(plot.benchmark.name)) for plot in means]
     caveat = [papers.REC_CAVEAT] * any(plot.quoted for plot in means)
-    yield from _figure("figure-4", title(4, "Mean accuracy"), means, BARS, *caveat)
+    yield from _figure("figure-4", title(4, "Mean accuracy"), means, *notes, *caveat)
     firsts = [_curves(b, 100 * b.rows[FIRST_TASK], "Accuracy on task 1 (%)") for b in shown]
-    yield from _figure("figure-5", title(5, "Forgetting of task 1"), firsts, BARS)
+    yield from _figure("figure-5", title(5, "Forgetting of task 1"), firsts, *notes)
 
 
 def _figure_6(benchmark: Benchmark) -> Iterator[Picture]:
@@ -155,8 +165,23 @@ def _figure_6(benchmark: Benchmark) -> Iterator[Picture]:
 
 def _size(benchmark: Benchmark) -> Plot:
     labels = "Network and state (bytes)", "Accuracy (%)"
-    plot = _scatter(benchmark, benchmark.methods.bytes_kept, "accuracy", *labels)
-    return replace(plot, in_bytes=True)
+    plot = _scatter(benchmark, benchmark.methods.bytes_kept, benchmark.like_for_like, *labels)
+    return replace(plot, log_ticks=EngFormatter(sep=""))
+
+
+def _costs(benchmark: Benchmark) -> Iterator[Plot]:
+    means, labels = benchmark.methods, ("Training time (processor minutes)", "Accuracy (%)")
+    time = _scatter(benchmark, means.minutes[means.minutes > 0], benchmark.like_for_like, *labels)
+    for plot in (
+        replace(time, log_ticks=StrMethodFormatter("{x:,g}")),
+        replace(_size(benchmark), x_label="Network, state and images (bytes)"),
+    ):
+        yield replace(plot, ringed=tuple(means.index[~means.keeps_no_examples]), most=MOST_POINTS)
+
+
+def _accuracy_note(shown: list[Benchmark]) -> str:
+    orders = any(each.has_orders for each in shown)
+    return "Means over seeds." + f" {ORDERS} Accuracy is then on that order." * orders
 
 
 def _growth(benchmark: Benchmark) -> Plot:
@@ -166,7 +191,8 @@ def _growth(benchmark: Benchmark) -> Plot:
 
 def _old_and_new(scenario: Benchmark) -> Plot:
     labels = (f"{part} (%)" for part in scenario.file.parts)
-    return _scatter(scenario, 100 * scenario.methods[FIRST_TASK], SECOND_TASK, *labels)
+    means = scenario.methods
+    return _scatter(scenario, 100 * means[FIRST_TASK], means[SECOND_TASK], *labels)
 
 
 def _heat_maps(benchmark: Benchmark) -> Picture:
@@ -178,6 +204,8 @@ def _heat_maps(benchmark: Benchmark) -> Picture:
         f"In each tile, rows are the network after task 1 (top) to {tasks}, and columns the task "
         "tested, from 1 (left). Means over seeds."
     )
+    if any(map(benchmark.trains_once, benchmark.ran)):
+        note += " A method that trains once, on everything, has only the last row."
     notes = [note, *run_notes([benchmark])]
     sheet = Sheet("Task-by-task accuracy", 1, notes, plot=(1.3 * across + 0.4, 1.3 * down))
     axes = sheet.add_panel(benchmark.subject)
@@ -186,7 +214,9 @@ def _heat_maps(benchmark: Benchmark) -> Picture:
     tiles = np.full((pitch * down, pitch * across), np.nan)
     for index, method in enumerate(benchmark.ran):
         top, left = index // across * pitch + gap, index % across * pitch
-        tiles[top : top + tasks, left : left + tasks] = means.loc[method]
+        tiles[top : top + tasks, left : left + tasks] = means.loc[method].reindex(
+            range(1, tasks + 1)
+        )
         axes.text(left - 0.5, top - 0.5, _label(benchmark, method), size=7.5, va="bottom")
     axes.set_anchor("W")
     axes.set_axis_off()
@@ -200,20 +230,30 @@ def _pictures(study: Study) -> Iterator[Picture]:
     yield from _figures_4_and_5(study)
     if birds := study.in_place_of(papers.CUB):
         yield from _figure_6(birds)
+    timed = [each for each in study.benchmarks if each.is_timed and len(each.compared) > 2]
+    yield from _figure(
+        "accuracy-against-cost",
+        "Accuracy against cost, after the last task",
+        [plot for each in timed for plot in _costs(each)],
+        "A ring marks a method that keeps old images.",
+        TIME,
+        _accuracy_note(timed),
+    )
+    others = [each for each in study.drawn if each not in timed]
     yield from _figure(
         "accuracy-against-size",
         "Accuracy against size, after the last task",
-        [_size(each) for each in study.benchmarks],
-        "Means over seeds.",
+        [_size(each) for each in others],
+        _accuracy_note(others),
     )
     yield from _figure(
         "architectures",
         "The largest network trained at each task",
-        [_growth(each) for each in study.benchmarks],
+        [_growth(each) for each in study.drawn],
         BARS,
         "REC's methods compress it again. Methods that never expand are left out.",
     )
-    yield from (_heat_maps(each) for each in study.benchmarks if each.ran)
+    yield from (_heat_maps(each) for each in study.drawn if each.ran)
     yield from _figure(
         "retraining",
         "Retraining: accuracy on old and new data",

@@ -9,9 +9,10 @@ import pandas as pd
 
 from lifelong.report import papers
 from lifelong.report.claims import COUNTED, FROSTING_CLAIMS, REC_CLAIMS, Claim
-from lifelong.report.columns import percent
+from lifelong.report.columns import COLUMNS, percent
 from lifelong.report.formats import Table
-from lifelong.report.notes import SPREAD, shortened_notes
+from lifelong.report.notes import SPREAD, TRAINED, shortened_notes
+from lifelong.report.results import filled
 from lifelong.report.study import Benchmark, Study
 from lifelong.report.tables import head_column, method_rows
 from lifelong.report.verdicts import (
@@ -132,7 +133,9 @@ def _tested_on(study: Study, claim: Claim) -> Iterator[Benchmark]:
 
 def _own_rows(on: Benchmark) -> Iterator[dict[str, Any]]:
     baselines = [name for name in on.compared if name not in (papers.OURS, papers.CEILING)]
+    replay = [name for name in papers.REPLAY if on.is_timed and name in on.listed]
     for text, rivals in (
+        (f"rec-plus beats replay ({' and '.join(replay)})", replay),
         ("rec-plus beats the best baseline of fixed size with no old examples", on.rivals()),
         ("rec-plus beats the best baseline of any kind, joint training aside", baselines),
     ):
@@ -172,6 +175,9 @@ def claims_table(study: Study, claims: pd.DataFrame) -> Table:
 
 def _ablation_rows(on: Benchmark, keys: list[str]) -> Iterator[dict[str, Any]]:
     changes = {papers.OURS: "the whole chain", **papers.ABLATIONS}
+    ours = on.file.methods.get(papers.OURS)
+    if ours and (search := papers.SEARCHES.get(ours.settings.get("expand", {}).get("search"))):
+        changes[papers.OURS] += f", {search}"
     methods = sorted(on.with_rival(changes), key=lambda method: method not in changes)
     for row in method_rows(on, methods, keys).to_dict("records"):
         method = row["method"]
@@ -190,3 +196,25 @@ def ablation_table(study: Study) -> Table:
     notes = [SPREAD, f"{RULES}. {uneven}", *shortened_notes(shown)]
     columns = {"accuracy": percent("Accuracy %", "z.2f")}
     return Table("ablation", "What each part of rec-plus is worth", frame, notes, columns=columns)
+
+
+def against_refit_table(study: Study) -> Table:
+    pair = (papers.FROZEN, papers.OURS)
+    shown = [each for each in study.benchmarks if set(pair) <= set(each.ran)]
+    frame = pd.DataFrame(
+        {"Benchmark": on.label, "Setting": on.setting}
+        | on.on_shared_seeds(pair)
+        | Difference.between(on, papers.OURS, papers.FROZEN).cells()
+        | {"tasks": on.rows.task.max(), "tasks_trained": on.methods.tasks_trained[papers.OURS]}
+        for on in shown
+    )
+    frame = frame[filled(frame, list(frame))]
+    note = (
+        "Test accuracy, as a mean over the seeds that both ran. The lead is in points, with a "
+        "paired 95% t-interval where there are several seeds."
+    )
+    notes = [note, *[TRAINED] * ("tasks_trained" in frame), *shortened_notes(shown)]
+    columns = {name: percent(f"{name} %", "z.2f") for name in pair}
+    columns["lead"] = replace(COLUMNS["lead"], heading="rec-plus − refit")
+    caption = "rec-plus against refit, which leaves the backbone frozen"
+    return Table("against-refit", caption, frame, notes, columns=columns)

@@ -11,6 +11,11 @@ MEASURES = (
     "mean of that after each task. Forgetting is an old task's best earlier accuracy less its "
     "last, as a mean over old tasks, in points."
 )
+TIME = "Training time is processor time, summed over threads and tasks, with the tests left out."
+TRAINED = "Tasks trained are those on which it chose to train the backbone, as a mean over seeds."
+ORDERS = (
+    "Where seeds are class orders, the shared order is the one, or those, that all methods ran."
+)
 
 
 def shortened_notes(shown: Iterable[Benchmark]) -> list[str]:
@@ -24,7 +29,8 @@ def run_notes(shown: list[Benchmark]) -> list[str]:
         if benchmark.ran:
             *fewer, (most, _) = benchmark.methods.groupby("seeds")
             others = "".join(f"; {count} for {', '.join(of.index)}" for count, of in fewer[::-1])
-            notes.append(f"Seeds on {benchmark.name}: {most}{others}.")
+            seeds = "Class orders" if benchmark.has_orders else "Seeds"
+            notes.append(f"{seeds} on {benchmark.name}: {most}{others}.")
     return notes + shortened_notes(shown)
 
 

@@ -7,14 +7,14 @@ import pandas as pd
 from lifelong.report import papers
 from lifelong.report.columns import Column
 from lifelong.report.formats import Table
-from lifelong.report.notes import SPREAD
+from lifelong.report.notes import ORDERS, SPREAD
 from lifelong.report.study import Benchmark, Study
 from lifelong.report.tables import head_column, method_rows
 from lifelong.report.verdicts import FAILS, HOLDS, UNSURE, Difference, tally
 
 
 def _score(benchmark: Benchmark, methods: list[str]) -> str | None:
-    return f"{methods[0]} {100 * benchmark.methods.accuracy[methods[0]]:.1f}" if methods else None
+    return f"{methods[0]} {100 * benchmark.like_for_like[methods[0]]:.1f}" if methods else None
 
 
 def _winner(benchmark: Benchmark, keys: list[str]) -> dict[str, Any]:
@@ -34,12 +34,15 @@ def _winner(benchmark: Benchmark, keys: list[str]) -> dict[str, Any]:
 
 def winners_table(study: Study) -> Table:
     shown = [each for each in study.everything if each.ranking()]
-    keys = [*head_column(*shown), "seeds", "accuracy", "average_incremental_accuracy", "forgetting"]
+    keys = [*head_column(*shown), "seeds", "accuracy", "shared_accuracy"]
+    keys += ["average_incremental_accuracy", "forgetting"]
     frame = pd.DataFrame(_winner(each, keys) for each in shown).dropna(axis="columns", how="all")
     note = (
         f"{SPREAD} A lead is clear if its paired 95% interval lies above 0. Joint training, "
         "ablations, and a method that is told the task where the others are not, do not compete."
     )
+    if "shared_accuracy" in frame:
+        note += f" {ORDERS} The ranking, the runner-up and the ceiling are then on that order."
     return Table("winners", "What won", frame, [note], columns={"method": Column("Best")})
 
 

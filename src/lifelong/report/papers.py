@@ -21,17 +21,25 @@ STAND_INS = {
     "split-mnist": "sample-split",
 }
 
-OURS, CEILING = "rec-plus", "joint"
+OURS, FROZEN, CEILING = "rec-plus", "refit", "joint"
+REPLAY = ("er", "derpp")
 FIGURE_4_METHODS = ("sn", "net2net", "ewc", "net2net-ewc", "den", "mwc", "rec")
 FIGURE_6_METHODS = ("ewc", "rewc", "mwc", "rec", "rec-all")
 RETRAINING_METHODS = (
     "base", "scratch", "finetune", "ewc", "mas", "selfless", "boostnet", "frostnet",
 )  # fmt: skip
+SEARCHES = {
+    "none": "with no search",
+    "controller": "with REC's controller search",
+    "random": "with a random search",
+}
+# Each must be true whether or not the rec-plus beside it searches.
 ABLATIONS = {
     "no-kronecker": "without the Kronecker basis",
     "no-old-outputs": "without distilling old outputs",
     "no-expansion": "with no expansion",
-    "random-search": "with random search for the controller",
+    "with-search": SEARCHES["controller"],
+    "random-search": SEARCHES["random"],
     "literal-compression": "with the literal compression",
 }
 ORDER = (

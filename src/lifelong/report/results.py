@@ -17,6 +17,7 @@ MEASURES = [
     "accuracy_task_unknown", "accuracy_task_known", "auroc", "params", "params_first",
     "peak_params", "state_bytes", "kept_examples", "children", "regularized", "teacher", "student",
 ]  # fmt: skip
+OPTIONAL = ["seconds", "trained"]  # only some studies record these
 # Methods that predict with a head of their own making, whatever their `head` setting says.
 OWN_HEADS = {"icarl": "nearest mean", "ranpac": "ridge", "slca": "aligned"}
 REMARKS = ["actions", "architecture", "shortened"]
@@ -39,28 +40,34 @@ def _task_rows(run: LifelongRun, weights: Sequence[int] | None, file: Lifelong) 
     means: list[Any] = []
     best: list[float] = []
     when_learned: list[float] = []
-    for task, after in enumerate(run.tasks, 1):
+    records = run.records
+    for task, after in records.items():
         *old, new = after.accuracy
         means.append(_mean(after.accuracy, weights))
         classes = file.classes_per_task[:task]
-        yield {
-            **after.model_dump(exclude={"choice"}),
+        row = {
+            **after.model_dump(exclude={"choice", "head"}),
+            **records[file.tasks].model_dump(include={"head"}, exclude_none=True),
             **(after.choice.model_dump() if after.choice else {}),
             "task": task,
             "classes": max(classes) if file.setting == "domain" else sum(classes),
             "accuracy": means[-1],
-            "average_incremental_accuracy": fmean(means),
-            # As Chaudhry et al. and GEM define them: plain means over the old tasks.
-            "forgetting": _mean([top - now for top, now in zip(best, old, strict=True)]),
-            "backward_transfer": _mean([a - b for a, b in zip(old, when_learned, strict=True)]),
             "accuracy_task_unknown": _mean(after.accuracy_task_unknown, weights),
             "accuracy_task_known": _mean(after.accuracy_task_known, weights),
-            "params_first": run.tasks[0].params,
+            "params_first": records[min(records)].params,
             "actions": (", ".join(after.choice.actions) or "none") if after.choice else None,
             **_accuracy_on(after.accuracy),
         }
-        best = [*map(max, best, old), new]
-        when_learned.append(new)
+        if all(run.tasks):  # one training on everything has no earlier accuracies
+            row |= {
+                "average_incremental_accuracy": fmean(means),
+                # As Chaudhry et al. and GEM define them: plain means over the old tasks.
+                "forgetting": _mean([top - now for top, now in zip(best, old, strict=True)]),
+                "backward_transfer": _mean([a - b for a, b in zip(old, when_learned, strict=True)]),
+            }
+            best = [*map(max, best, old), new]
+            when_learned.append(new)
+        yield row
 
 
 def _retraining_row(run: RetrainingRun, weights: Sequence[int] | None) -> Row:
@@ -95,8 +102,14 @@ def tidy(files: Iterable[Collected]) -> pd.DataFrame:
     rows = [row for file in files for row in _rows(file)]
     tasks = max((row["task"] for row in rows), default=0)
     matrix = list(_accuracy_on([0] * max(tasks, 2)))
-    results = pd.DataFrame(rows, columns=[*KEYS, *MEASURES, *REMARKS, *matrix])
-    return results.astype({"told_task": bool} | dict.fromkeys([*MEASURES, *matrix], float))
+    results = pd.DataFrame(rows, columns=[*KEYS, *MEASURES, *OPTIONAL, *REMARKS, *matrix])
+    numbers = dict.fromkeys([*MEASURES, *OPTIONAL, *matrix], float)
+    return results.astype({"told_task": bool} | numbers)
+
+
+def filled(frame: pd.DataFrame, keys: list[str]) -> list[str]:
+    """Those of `keys` whose column has a value."""
+    return [key for key in keys if frame[key].notna().any()]
 
 
 def final(results: pd.DataFrame) -> pd.DataFrame:
@@ -114,7 +127,11 @@ def final(results: pd.DataFrame) -> pd.DataFrame:
     last = results.assign(first_task_rebound=results[FIRST_TASK].groupby(run).diff())
     last = last[last.task == last.task.max()].set_index(["method", "seed"])
     network_bytes = BYTES_PER_PARAM * last.params
+    is_timed = results.seconds.notna().groupby(run).all()  # a part's time would pass for the whole
     last = last.assign(
+        minutes=results.seconds.groupby(run).sum().where(is_timed) / 60,
+        tasks_trained=results.trained.groupby(run).sum(min_count=1),
+        state_megabytes=last.state_bytes / 1e6,
         params_last=last.params,
         adds_less_than_its_base=last.params < 2 * last.params_first,
         state_ratio=last.state_bytes / network_bytes,
@@ -129,7 +146,7 @@ def over_seeds(runs: pd.DataFrame) -> pd.DataFrame:
     methods = runs.groupby("method", sort=False)
     numbers = methods[list(runs.select_dtypes(float))]
     parts = [
-        methods[["head"]].first(),
+        methods["head"].unique().map(", ".join),
         methods[["keeps_size", "keeps_no_examples"]].all(),
         methods[["told_task", "expands", "searches"]].any(),
         methods.size().rename("seeds"),

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 from typing import Self
 
 import pandas as pd
@@ -25,6 +26,13 @@ class Benchmark:
         self.ran = papers.in_order(file.methods)
         self.listed = papers.in_order([*file.planned, *file.methods])
         self.compared = [name for name in self.ran if name not in papers.ABLATIONS]
+        self.has_orders = file.class_order == "by_seed"  # each seed is then another problem
+        self.is_timed = bool(self.methods.minutes.notna().any())
+        relative = {
+            "shared_accuracy": self._on_shared_orders(self.compared),
+            "gap_closed": {name: self._gap_closed(name) for name in self.ran},
+        }
+        self.methods = self.methods.join(pd.DataFrame(relative, self.methods.index, dtype=float))
 
     @property
     def label(self) -> str:
@@ -39,6 +47,30 @@ class Benchmark:
         scores = self.runs[measure].items()
         return {seed: score for (name, seed), score in scores if name == method and pd.notna(score)}
 
+    def on_shared_seeds(self, methods: Iterable[str]) -> dict[str, float]:
+        """Each one's mean accuracy over the seeds that all of them ran; empty if there is none."""
+        scores = {method: self.by_seed(method, "accuracy") for method in methods}
+        seeds = [s for s in self.rows.seed.unique() if all(s in own for own in scores.values())]
+        return {method: fmean(own[s] for s in seeds) for method, own in scores.items() if seeds}
+
+    def _on_shared_orders(self, methods: list[str]) -> dict[str, float]:
+        return self.on_shared_seeds(methods) if self.has_orders else {}
+
+    def _gap_closed(self, method: str) -> float | None:
+        means = self.on_shared_seeds([method, papers.FROZEN, papers.CEILING])
+        if means and (gap := round(means[papers.CEILING] - means[papers.FROZEN], 9)) > 0:
+            return (means[method] - means[papers.FROZEN]) / gap
+        return None
+
+    @property
+    def like_for_like(self) -> pd.Series:
+        """Each method's accuracy, on the shared class orders where seeds are class orders."""
+        return self.methods.shared_accuracy.fillna(self.methods.accuracy)
+
+    def trains_once(self, method: str) -> bool:
+        """Whether it was tested only after the last of several tasks."""
+        return bool(self.rows.task[self.rows.method == method].min() > 1)
+
     def is_helped(self, method: str) -> bool:
         """Whether it is told the task in a setting where the others are not."""
         return self.file.methods[method].told_task and self.file.setting != "task"
@@ -46,7 +78,8 @@ class Benchmark:
     def ranking(self) -> list[str]:
         """The methods that can fairly win, best first."""
         fair = [m for m in self.compared if m != papers.CEILING and not self.is_helped(m)]
-        return sorted(fair, key=lambda method: -self.methods.accuracy[method])
+        scores = self._on_shared_orders(fair) or self.methods.accuracy
+        return sorted(fair, key=lambda method: -scores[method])
 
     def rivals(self) -> list[str]:
         """Those that, like rec-plus, keep no examples and do not grow; the strongest first."""
@@ -78,6 +111,12 @@ class Study:
     @property
     def benchmarks(self) -> list[Benchmark]:
         return [each for each in self.everything if each.file.kind == "lifelong"]
+
+    @property
+    def drawn(self) -> list[Benchmark]:
+        """Checks of rec-plus against refit alone get no figures, unless there is nothing else."""
+        pair = {papers.OURS, papers.FROZEN}
+        return [each for each in self.benchmarks if set(each.listed) != pair] or self.benchmarks
 
     @property
     def scenarios(self) -> list[Benchmark]:

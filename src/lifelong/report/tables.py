@@ -8,12 +8,28 @@ import pandas as pd
 from lifelong.report import papers
 from lifelong.report.columns import COLUMNS, FIRST_TASK, NOT_RUN, SECOND_TASK, TICK, Column, percent
 from lifelong.report.formats import Table
-from lifelong.report.notes import MEASURES, SPREAD, paper_title, run_notes, shortened_notes
+from lifelong.report.notes import (
+    MEASURES,
+    ORDERS,
+    SPREAD,
+    TIME,
+    TRAINED,
+    paper_title,
+    run_notes,
+    shortened_notes,
+)
+from lifelong.report.results import filled
 from lifelong.report.study import Benchmark, Study
 
 SIZES = ["params_first", "params_last"]
 STATE = ["state_bytes", "state_ratio"]
 STATE_NOTE = "State is all that is kept besides the network's 4 bytes a parameter."
+KEY_NOTES = {
+    "shared_accuracy": ORDERS,
+    "gap_closed": "The gap is from refit to joint, on the seeds that a method shares with both.",
+    "minutes": TIME,
+    "tasks_trained": TRAINED,
+}
 TICKS = {
     "keeps_size": "No parameter growth",
     "keeps_no_examples": "No old examples",
@@ -51,6 +67,7 @@ def _method_table(
     """One row for each method. The quoted columns appear on the papers' own benchmarks only."""
     frame = method_rows(benchmark, methods, [*head_column(benchmark), "told_task", "seeds", *keys])
     remarks = [*shortened_notes([benchmark]), SPREAD, *notes]
+    remarks += [KEY_NOTES[key] for key in keys if key in KEY_NOTES]
     if papers.printed(benchmark.name):
         frame = frame.assign(**{key: frame.method.map(by) for key, by in quoted.items() if by})
         is_rec = benchmark.name in papers.BENCHMARKS
@@ -73,8 +90,9 @@ def _table_1(study: Study) -> Table:
     frame["Told task on"] = told.reindex(frame.index, fill_value="none")
     listed = papers.in_order(m for each in shown for m in each.listed if m not in papers.ABLATIONS)
     frame = frame.astype(object).reindex(listed, fill_value=NOT_RUN).reset_index(names="method")
+    subjects = "; ".join(each.subject for each in shown if each.ran) or "no benchmark yet"
     note = (
-        f"Each tick is derived from the runs on {'; '.join(each.subject for each in shown)}. The "
+        f"Each tick is derived from the runs on {subjects}. The "
         "first two must be true of every run, the last two of at least one."
     )
     is_papers = any(each.name in papers.BENCHMARKS for each in shown)
@@ -138,17 +156,36 @@ def paper_tables(study: Study) -> Iterator[Table]:
             yield _retraining(f"table-{numeral.lower()}", title, scenario)
 
 
+def _accuracies(benchmark: Benchmark) -> list[str]:
+    shared = filled(benchmark.methods, ["shared_accuracy"])
+    return ["accuracy", *shared, "average_incremental_accuracy", "forgetting"]
+
+
+def _costs(benchmark: Benchmark) -> Table:
+    keys = [*_accuracies(benchmark), *filled(benchmark.methods, ["gap_closed"])]
+    keys += ["kept_examples", "state_megabytes", "params_last", "minutes"]
+    return _method_table(
+        f"cost-{benchmark.name}",
+        ("", f"Accuracy and cost of every method on {benchmark.subject}"),
+        benchmark,
+        benchmark.listed,
+        [*keys, *filled(benchmark.methods, ["tasks_trained"])],
+        {},
+        f"{MEASURES} A method that trains once, on everything, has neither of these two.",
+        f"{STATE_NOTE} It includes the examples kept.",
+    )
+
+
 def _all_measures(benchmark: Benchmark) -> Table:
     optional = ["backward_transfer", "accuracy_task_unknown", "accuracy_task_known", "auroc"]
-    keys = ["accuracy", "average_incremental_accuracy", "forgetting"]
-    keys += list(benchmark.methods[optional].dropna(axis="columns", how="all"))
+    keys = [*_accuracies(benchmark), *filled(benchmark.methods, optional)]
     kept = ["kept_examples"] * bool(benchmark.methods.kept_examples.any())
     return _method_table(
         f"size-{benchmark.name}",
         ("", f"Size and accuracy of every method on {benchmark.subject}"),
         benchmark,
         benchmark.listed,
-        [*keys, *SIZES, *kept, *STATE],
+        [*keys, *SIZES, *kept, *STATE, *filled(benchmark.methods, ["tasks_trained"])],
         {f"paper_{key}": papers.printed(benchmark.name, key) for key in ("accuracy", "auroc")},
         MEASURES,
         "Backward transfer is likewise its last accuracy less that just after it was learned.",
@@ -157,19 +194,26 @@ def _all_measures(benchmark: Benchmark) -> Table:
 
 
 def _choices(benchmark: Benchmark) -> Table:
-    keys = ["method", *head_column(benchmark), "told_task", "seed", "task", "children", "actions"]
-    keys += ["architecture", "peak_params", "regularized", "teacher", "student"]
+    search = ["children", "actions", "architecture", "peak_params"]
+    keys = ["method", *head_column(benchmark), "told_task", "seed", "task", *search]
+    keys += ["regularized", "teacher", "student"]
     rows = benchmark.rows
     frame = rows.loc[rows.actions.notna() & rows.method.isin(benchmark.compared), keys]
-    notes = ["Test accuracy on the new task after each step; the choice used validation data."]
-    notes += ["A plan that is drawn twice is trained once.", *run_notes([benchmark])]
-    name = f"choices-{benchmark.name}"
-    caption = f"The architecture chosen at each task on {benchmark.subject}"
+    if frame.children.any():
+        about = "The architecture chosen"
+        notes = ["Test accuracy on the new task after each step; the choice used validation data."]
+        notes += ["A plan that is drawn twice is trained once."]
+        notes += ["A method that draws no plans does not search."] * (not frame.children.all())
+    else:
+        about, frame = "The chain's steps", frame.drop(columns=search)
+        notes = ["Test accuracy on the new task after each step. No architecture was searched for."]
+    name, caption = f"choices-{benchmark.name}", f"{about} at each task on {benchmark.subject}"
+    notes += run_notes([benchmark])
     return Table(name, caption, frame, notes, constants=_constants(benchmark))
 
 
 def benchmark_tables(study: Study) -> Iterator[Table]:
-    yield from map(_all_measures, study.benchmarks)
+    yield from (_costs(each) if each.is_timed else _all_measures(each) for each in study.benchmarks)
     in_paper_tables = [study.in_place_of(original) for original in papers.SCENARIOS]
     for scenario in study.scenarios:
         if scenario not in in_paper_tables:
