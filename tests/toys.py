@@ -13,9 +13,10 @@ from lifelong.data.examples import Examples
 from lifelong.data.sources.source import Source
 from lifelong.data.splits import gathered
 from lifelong.methods import find
+from lifelong.methods.rec import Merger
 from lifelong.methods.rec.controller import Controller
 from lifelong.nets.architecture import Blueprint
-from lifelong.nets.backbones import create
+from lifelong.nets.backbones import create, is_pretrained
 from lifelong.settings import Training, merged
 from lifelong.study.jobs import Job
 from lifelong.study.sequence import learn_task
@@ -61,7 +62,11 @@ METHODS = {
     "joint": RATE,
     "rec": REC,
     "rec-all": REC,
-    "rec-plus": {"regularize": STRENGTH | {"old_outputs": 1}, "expand": SEARCH, "compress": RATE},
+    "rec-plus": {
+        "regularize": STRENGTH | {"old_outputs": 1},
+        "expand": SEARCH | {"search": "controller"},
+        "compress": RATE,
+    },
     "rec-rehearsing": REC
     | {"regularize": STRENGTH | {"rehearse": 1}, "rehearsal": {"clusters": 2, "rank": 8}},
     "mas": RATE | {"strength": 1e-4},
@@ -290,8 +295,9 @@ def scenario():
 
 def job(name, network=MLP, seed=0, training=None, **changes):
     """A dict among the changes updates a chain's step."""
-    learner, preset = find(name, "lifelong.methods.rec")
-    settings = learner.Settings(**reduce(merged, (preset, METHODS[name], changes), {}))
+    learner, preset = find(name, "lifelong.methods.rec", is_pretrained(network))
+    usual = {} if learner is Merger else METHODS[name]
+    settings = learner.Settings(**reduce(merged, (preset, usual, changes), {}))
     training = Training(**TRAINING | (training or {}))
     setup = Setup(data=None, network=network, training=training, seeds=[seed])
     return Job(setup, seed, learner, settings)
@@ -329,4 +335,4 @@ def tuner(splits, make=job, seeds=(0,), count=1):
 
     setup = make("ewc").setup.but(seeds=list(seeds))
     params = SimpleNamespace(setup=lambda _: setup, method=method, run=SimpleNamespace(source=None))
-    return Tuner(params, "toy", splits, count)
+    return Tuner(params, "toy", splits, seeds[:count])

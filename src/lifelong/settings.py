@@ -44,6 +44,7 @@ class Training(Settings):
     schedule: Literal["linear", "constant"] = "linear"  # linear falls to zero
     warmup: Share = 0  # of the steps, over which the rate rises from zero
     conv_rate: NonNegative = 1.0  # the share of the rate that conv layers get
+    head_rate: Positive = 1.0  # a factor on the rate of the head, which starts from nothing
     layer_decay: Positive = 1.0  # a block's rate, as a share of the next one's
     frozen: NonNegative = 0  # the first blocks that never train: their number, or below 1 a share
     balanced: bool = False  # draw each class of each source equally often

@@ -27,7 +27,7 @@ class History(Settings):
     name: str = "refit"
     settings: dict[str, Any] = {}  # those that the user gave
     updates: Count = 1
-    share: float = 1.0  # of its training that was kept; zero if it had too few images to train on
+    share: float = 1.0  # of its training that was kept; zero if there was none
 
 
 class Entry(Settings):

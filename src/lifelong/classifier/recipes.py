@@ -8,6 +8,7 @@ from lifelong.classifier.options import METHODS, RETRAINING
 from lifelong.errors import InputError
 from lifelong.methods import find
 from lifelong.methods.base import Head, Method
+from lifelong.methods.rec import Merger
 from lifelong.nets.model import Model
 from lifelong.settings import NonNegative, Positive, Settings, Training, merged, parse
 
@@ -16,6 +17,7 @@ FIRST_RATE, BOOSTER_RATE = 1e-3, 3e-3
 FROSTING_RATES = {"stack": 3e-4, "module": 1e-4, "timm": 1e-5}
 RATE = 1e-4
 FROZEN_SHARE = 0.6  # of a timm backbone's blocks
+MERGING = {"batch": 16, "warmup": 0.15, "head_rate": 10}  # as in the study of pretrained networks
 EXAMPLES, STRENGTH = 256, 3000
 
 
@@ -39,8 +41,11 @@ def recipe(
     given = {key: changes.pop(key) for key in Overall.model_fields if key in changes}
     rate, epochs, loop = vars(parse(Overall, given)).values()
     usual = {"frostnet": FROSTING_RATES[kind], "boostnet": BOOSTER_RATE}.get(name, RATE)
-    learner, preset = find(name)
-    values = merged(_settings(name, rate or usual), preset) | {"head": "statistics"}
+    learner, preset = find(name, pretrained=kind != "stack" and model.spec.pretrained)
+    if merges := learner is Merger:
+        values: dict[str, Any] = {"expand": {"rate": rate}} if rate else {}
+    else:
+        values = merged(_settings(name, rate or usual), preset) | {"head": "statistics"}
     settings = parse(learner.Settings, merged(values, changes), name)
 
     defaults = {
@@ -49,7 +54,9 @@ def recipe(
         "batch": 32 if kind == "timm" else 128,
         "balanced": True,
     }
-    if kind == "timm" and name not in ("refit", *RETRAINING):
+    if merges:
+        defaults |= MERGING
+    elif kind == "timm" and name not in ("refit", *RETRAINING):
         defaults |= {"optimizer": "adamw", "warmup": 0.1, "frozen": FROZEN_SHARE}
     training = parse(Training, defaults | loop, "training")
     if training.patience or getattr(getattr(settings, "expand", None), "reward", "new") != "new":
@@ -77,7 +84,7 @@ def _settings(name: str, rate: float) -> dict[str, Any]:
         "rec-plus": {
             "importance": sample,
             "regularize": held | {"old_outputs": 1},
-            "expand": step | {"search": "none"},
+            "expand": step,
             "compress": step,
         },
         "frostnet": step,

@@ -41,8 +41,9 @@ class Update:
     images: int
     repeats: int  # of the new images, those that were learnt before and do not count again
     method: str
-    share: float  # of the training that was kept; zero if there were too few images to train on
+    share: float  # of the training that was kept; zero if there was none
     wins: float | None = None  # beside a trained head, the share of learnt images that it lets by
+    untrained: str = ""  # why a method that trains changed only the head
     check: Check | None = None
     skipped: dict[str, str] = field(default_factory=dict)
 
@@ -80,12 +81,13 @@ def updated(
     task, seen = _task(before, name, parts), before.statistics.images if before.statistics else 0
     with precision(model.device):
         if before.trained_head and name == "refit":
-            (after, wins, batch), share = _beside_trained_head(before, task), 1.0
+            (after, wins, batch), share, untrained = _beside_trained_head(before, task), 1.0, ""
         else:
             learner = kind(model.copy(), typed, training, derive_seed(seed, seen))
             after, wins = _by_method(before, task, learner, name), None
             assert learner.batch
-            batch, share = learner.batch, (learner.share or 0.0) if learner.trains else 1.0
+            batch, untrained = learner.batch, learner.untrained * learner.trains
+            share = 0.0 if untrained else learner.share
     history = History(name=name, settings=kept, updates=task.number, share=share)
     after = replace(after, history=history).logged(
         action="learn",
@@ -98,7 +100,7 @@ def updated(
     keys = (batch.digests + task.examples.labels.cpu())[-len(task.train) :].unique()
     unknown = ~torch.isin(keys, before.statistics.keys) if before.statistics else keys >= 0
     return after, Update(
-        new_classes, images, len(task.train) - int(unknown.sum()), name, share, wins
+        new_classes, images, len(task.train) - int(unknown.sum()), name, share, wins, untrained
     )
 
 

@@ -12,7 +12,6 @@ from lifelong.commands import opening
 from lifelong.commands.guard import guard_output
 from lifelong.commands.printing import note, note_skipped, print_json, say
 from lifelong.errors import InputError
-from lifelong.head.update import FEWEST_WITNESSES
 from lifelong.nets.backbones import dropped_head
 from lifelong.text import some_of
 
@@ -132,8 +131,8 @@ def _print_update(given: Namespace, classifier: Classifier, known: int) -> None:
     say(f"wrote {given.output} with {known} known classes and {len(new)} new{names}")
     if update.repeats:
         say(f"{update.repeats:,} images were learned before, and do not count again")
-    if update.method != "refit" and not update.share:
-        say(f"only the head changed: training needs 2 classes and {FEWEST_WITNESSES} images")
+    if update.untrained:
+        say(f"only the head changed: {update.untrained}")
     elif 0 < update.share < 1:
         say(f"kept {update.share:.0%} of the training, as the old classes could follow no more")
     if update.wins is not None:

@@ -1,5 +1,6 @@
 """A benchmark's tasks, made on demand from one copy of its images."""
 
+import copy
 import hashlib
 import math
 from dataclasses import dataclass, replace
@@ -88,6 +89,12 @@ class Benchmark:
             owner = torch.tensor([t for t, own in enumerate(self.classes) for _ in own])
             self._mask = (owner[:, None] != owner).to(device)
 
+    def first(self, tasks: int) -> "Benchmark":
+        """The same, ending after so many tasks."""
+        short = copy.copy(self)
+        short.tasks, short.names = tasks, self.names[: self.classes[tasks - 1].stop]
+        return short
+
     def check(self) -> None:
         for number in range(1, self.tasks + 1):
             for split in SPLITS:
@@ -106,6 +113,16 @@ class Benchmark:
         both = self.examples(1, "validation"), validation
         halves = [part.sample(max(1, len(both[0]) // 2), seed) for seed, part in enumerate(both)]
         return replace(task, validation=concatenate(halves), old=(self.examples(1, "train"),))
+
+    def whole(self) -> Task:
+        """All tasks as one, in which every output competes."""
+        train, validation = (
+            replace(
+                concatenate([self.examples(n + 1, split) for n in range(self.tasks)]), mask=None
+            )
+            for split in SPLITS[:2]
+        )
+        return Task(1, "class", self.names, range(len(self.names)), (), train, validation)
 
     def outputs_of(self, number: int) -> Tensor:
         """Those of the classes that the task has examples of."""
@@ -126,7 +143,7 @@ class Benchmark:
 
     def _part(self, number: int, split: Split) -> Examples:
         examples = self._examples[split]
-        if isinstance(self.data.tasks, list):
+        if isinstance(self.data.tasks, list) or self.data.tasks == "styles":
             return examples[slice(*self.plan["rows"][split][number - 1])]
         if self.data.tasks == "classes":
             members = examples.labels.new_tensor(self._members[number - 1])

@@ -9,19 +9,24 @@ from lifelong.settings import Count, NonNegative, Settings, Share
 # task: each task has outputs of its own, and the task is known at test time.
 # domain: all tasks share their outputs. class: new classes add outputs, and all compete.
 Setting = Literal["task", "domain", "class"]
+STYLES = 4
 
 
 class Sampling(Settings):
     validation: Share = 0.1
     limit: Count | None = None  # examples of each class and split, for a shortened run
+    test_limit: Count | None = None  # in its place, for the validation and test examples
     seed: int = 0
 
 
 class Data(Sampling):
     source: Literal["sample", "mnist", "cifar10", "cifar100", "cub200", "gtsrb", "pacs", "folders"]
-    tasks: Literal["permutation", "rotation", "classes"] | list[str]  # a list names folders
+    tasks: (
+        Literal["permutation", "rotation", "classes", "styles"] | list[str]
+    )  # a list names folders
     folder: str | None = None  # one folder to make the tasks from, in place of a list
     task_count: Count | None = None  # None: one for each listed folder
+    class_count: Count | None = None  # only so many of a public set's, the first by name
     first_classes: Count | None = None  # of the first task; the others share the rest
     class_order: Literal["fixed", "by_seed"] = "fixed"
     setting: Setting | None = None  # None: by which classes the tasks share
@@ -51,6 +56,10 @@ class Data(Sampling):
             raise ValueError(f"`task_count` is {self.count}, but only {self.tasks} are listed")
         if self.tasks != "classes" and (self.first_classes or self.class_order != "fixed"):
             raise ValueError("`first_classes` and `class_order` go with `tasks: classes`")
+        if self.tasks == "styles" and (self.source != "pacs" or self.count > STYLES):
+            raise ValueError(f"`tasks: styles` goes with `source: pacs`, which has {STYLES}")
+        if self.class_count and self.source == "folders":
+            raise ValueError("`class_count` is for the public sets")
         return self
 
 

@@ -29,7 +29,13 @@ def prepare(data: Data, raw: Path, local: Path | None, scratch: Path | None = No
         names, parts = _folders(data, [(local or raw) / name for name in data.folders], scratch)
     else:
         source = sources.load(data.source, raw, local, data.size)
-        names, parts = source.classes, [split_source(data, source)]
+        names = source.classes[: data.class_count]
+        chosen = [labels < len(names) for labels in (source.train_labels, source.test_labels)]
+        each = [chosen]
+        if data.tasks == "styles":
+            pairs = list(zip(chosen, source.groups, strict=True))
+            each = [[a & (b == style) for a, b in pairs] for style in np.unique(source.groups[0])]
+        parts = [split_source(data, source, *map(np.flatnonzero, own)) for own in each]
     return gathered(parts, names, data.model_dump())
 
 
@@ -44,12 +50,26 @@ def gathered(parts: Sequence[Part], names: list[str], how: dict[str, Any], **pla
     return Splits(examples, {"names": names, "rows": rows, "data": how, **plan})
 
 
-def split_source(data: Sampling, source: Source) -> Part:
-    train = Examples(torch.from_numpy(source.train_images), torch.from_numpy(source.train_labels))
-    test = Examples(torch.from_numpy(source.test_images), torch.from_numpy(source.test_labels))
-    everything = np.arange(len(train))
-    kept, held = _hold_out(everything, source.train_labels, data.validation, data, "validation")
-    return _limited(data, [train[torch.from_numpy(kept)], train[torch.from_numpy(held)], test])
+def split_source(
+    data: Sampling, source: Source, train: Rows | None = None, test: Rows | None = None
+) -> Part:
+    """Of those of its rows, or of all. A track's frames are near copies, and so stay together."""
+    labels = source.train_labels
+    train = np.arange(len(labels)) if train is None else train
+    tracks = source.groups[0][train] if source.grouped_by == "track" else train
+    _, firsts, places = np.unique(tracks, return_index=True, return_inverse=True)
+    held_firsts = _hold_out(train[firsts], labels, data.validation, data, "validation")[1]
+    held = np.isin(train[firsts], held_firsts)[places]
+    training = source.train_images, labels
+    tested = np.arange(len(source.test_labels)) if test is None else test
+    each = zip(
+        [training, training, (source.test_images, source.test_labels)],
+        [train[~held], train[held], tested],
+        strict=True,
+    )
+    return _limited(
+        data, [Examples(*(torch.from_numpy(a[rows]) for a in own)) for own, rows in each]
+    )
 
 
 def _hold_out(
@@ -66,10 +86,11 @@ def _hold_out(
 def _limited(data: Sampling, each_split: Sequence[Examples]) -> Part:
     part = dict(zip(SPLITS, each_split, strict=True))
     for split, examples in part.items():
-        if data.limit is not None and len(examples):
+        limit = data.limit if split == "train" else data.test_limit or data.limit
+        if limit is not None and len(examples):
             labels = examples.labels.numpy()
             order = seeded(data.seed, "limit", split).permutation(len(labels))
-            rows = [order[labels[order] == label][: data.limit] for label in np.unique(labels)]
+            rows = [order[labels[order] == label][:limit] for label in np.unique(labels)]
             part[split] = examples[torch.from_numpy(np.concatenate(rows))]
     return part
 

@@ -21,11 +21,11 @@ class Drift:
     coefficients: Tensor
 
     @classmethod
-    def between(cls, before: Tensor, after: Tensor) -> "Drift":
+    def between(cls, before: Tensor, after: Tensor, ridge: float = RIDGE) -> "Drift":
         centre, change = before.mean(0), after - before
         examples = before - centre
         gram = examples.double() @ examples.double().T
-        gram.diagonal().add_(RIDGE * gram.trace() / before.shape[1] + 1e-12)
+        gram.diagonal().add_(ridge * gram.trace() / before.shape[1] + 1e-12)
         coefficients = torch.linalg.solve(gram, (change - change.mean(0)).double()).float()
         return cls(centre, change.mean(0), examples, coefficients)
 

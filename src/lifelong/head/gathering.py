@@ -55,13 +55,31 @@ def no_statistics(net: Model) -> Statistics:
     return Statistics.empty(net.blocks)
 
 
-def gathered(statistics: Statistics, net: Model, examples: Examples, groups: Tensor) -> Gathered:
+def completed(at_hand: Sample | None, net: Model, examples: Examples, digests: Tensor) -> Tensor:
+    """The examples' features. Those that `at_hand` has under their digests are not computed."""
+    if not at_hand:
+        return features(net, examples)
+    known, order = at_hand.digests.sort()
+    places = torch.searchsorted(known, digests).clamp(max=len(known) - 1)
+    found, missing = at_hand.features[order[places]], known[places] != digests
+    if missing.any():
+        found[missing] = features(net, examples[missing.nonzero()[:, 0].to(examples.device)])
+    return found
+
+
+def gathered(
+    statistics: Statistics,
+    net: Model,
+    examples: Examples,
+    groups: Tensor,
+    at_hand: Sample | None = None,
+) -> Gathered:
     """An image that the statistics hold already, under the same label, does not count again."""
     before, owners = statistics, [torch.arange(len(statistics.looks))]
     seen: list[Tensor] = []
     sample = Sample.empty(sum(statistics.blocks))
     with precision(torch.device("cpu")):
-        for part, own in _unknown(statistics, net, examples, groups.cpu(), seen):
+        for part, own in _unknown(statistics, net, examples, groups.cpu(), seen, at_hand):
             statistics, sample = statistics.added(part, own), sample + part
             sample = sample[sample.digests.argsort()[:HELD]]
             owners.append(len(before.looks) + own.unique())
@@ -96,7 +114,12 @@ def forgotten(statistics: Statistics, net: Model, examples: Examples) -> tuple[S
 
 
 def _unknown(
-    statistics: Statistics, net: Model, examples: Examples, groups: Tensor, seen: list[Tensor]
+    statistics: Statistics,
+    net: Model,
+    examples: Examples,
+    groups: Tensor,
+    seen: list[Tensor],
+    at_hand: Sample | None,
 ) -> Iterator[tuple[Sample, Tensor]]:
     """In large parts, as each costs a pass over the scatter. `seen` gains every digest."""
     known, parts, remaining = set(statistics.keys.tolist()), [], groups
@@ -108,7 +131,7 @@ def _unknown(
         rows = torch.tensor([row for key, row in keys.items() if key not in known])
         known.update(keys)
         if len(rows):
-            found = features(net, chunk[rows.to(chunk.device)])
+            found = completed(at_hand, net, chunk[rows.to(chunk.device)], seen[-1][rows])
             parts.append((found, labels[rows], seen[-1][rows], own[rows]))
         if parts and (not len(remaining) or sum(len(part[0]) for part in parts) >= HELD):
             *columns, owners = map(torch.cat, zip(*parts, strict=True))

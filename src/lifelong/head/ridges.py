@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from lifelong.head.statistics import Ridges, Statistics
 
 # Unless a search does better, the inner layers are off, and the last layer's ridge is
 # FLOOR + SCARCITY · features / images.
 FLOOR, SCARCITY = 0.003, 0.5
-LOWEST, HIGHEST, OFF = -7, 13, 30  # as log₂
+LOWEST, INNER_START, HIGHEST, OFF = -7, 3.0, 13, 30  # as log₂
 GROWTH = 1.1  # of the images or the classes, after which the search is run again
 TAILS = 1.5  # real margins vary more than Gaussian ones
 # The estimate is noisy. To be believed, it must fall by this share of itself:
@@ -39,7 +41,11 @@ def ridges_for(statistics: Statistics) -> Ridges:
         return last
     inner = len(statistics.blocks) - 1
     plain = math.log2(FLOOR + SCARCITY * statistics.blocks[0] / statistics.images)
-    used, best, estimate = (plain, *[OFF] * inner), (0.0, *[3.0] * inner), Estimate(statistics)
+    used, best, estimate = (
+        (plain, *[OFF] * inner),
+        (0.0, *[INNER_START] * inner),
+        Estimate(statistics),
+    )
     if estimate.rank and len(statistics.classes) > 1:
         if last and estimate.rank > DEAR_RANK:
             best = _descend(estimate.guarded_cost, tuple(last.best.tolist()), steps=[1])
@@ -53,6 +59,13 @@ def ridges_for(statistics: Statistics) -> Ridges:
         torch.tensor(estimate.noise(used)),
         now,
     )
+
+
+def last_layer_ridges(statistics: Statistics) -> Ridges:
+    """With the inner layers off, until the statistics have grown enough for another search."""
+    own, inner = ridges_for(statistics.last_layer()), (0, len(statistics.blocks) - 1)
+    used, best = F.pad(own.used, inner, value=OFF), F.pad(own.best, inner, value=INNER_START)
+    return replace(own, used=used, best=best)
 
 
 class Estimate:

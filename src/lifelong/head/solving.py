@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from lifelong.data.examples import MASKED
 from lifelong.head.discriminant import Rows
@@ -11,11 +12,14 @@ from lifelong.head.familiarity import Distances
 from lifelong.head.gathering import Gathered
 from lifelong.head.left_out import evidence_of
 from lifelong.head.looks import settled
-from lifelong.head.ridges import ridges_for
+from lifelong.head.ridges import last_layer_ridges, ridges_for
 from lifelong.head.statistics import Statistics
 from lifelong.head.whitening import Whitening
-from lifelong.nets.heads import Discriminant, Familiarity
+from lifelong.nets.heads import Cosine, Discriminant, Familiarity
+from lifelong.nets.network import seeded
 from lifelong.training.device import precision
+
+COSINE_SCALE = 16
 
 
 @dataclass(frozen=True)
@@ -27,11 +31,19 @@ class Solution:
 
 
 def solved(
-    statistics: Statistics, classes: int, batch: Gathered | None = None, fresh_looks: int = 0
+    statistics: Statistics,
+    classes: int,
+    batch: Gathered | None = None,
+    fresh_looks: int = 0,
+    inner: bool = True,
 ) -> Solution:
-    """`batch` is what the statistics have just gained, if its images were at hand."""
+    """`batch` is what the statistics have just gained, if its images were at hand.
+
+    Without `inner`, the head reads the last layer alone.
+    """
     with precision(torch.device("cpu")):
-        statistics = replace(statistics, ridges=ridges_for(statistics))
+        ridges = ridges_for(statistics) if inner else last_layer_ridges(statistics)
+        statistics = replace(statistics, ridges=ridges)
         whitening = Whitening(statistics)
         statistics = settled(statistics, whitening, batch.looks if batch else fresh_looks)
         rows, evidence = Rows(statistics, whitening), statistics.evidence
@@ -57,3 +69,12 @@ def training_head(statistics: Statistics, classes: int) -> tuple[Tensor, Tensor]
     own = narrow.classes.owners
     weight[own], bias[own] = head.weight.data[: len(own)], head.bias.data[: len(own)]
     return weight, bias
+
+
+def cosine_head(statistics: Statistics, classes: int) -> Cosine:
+    """One that starts from the classes' means, and so asks little of the backbone at first."""
+    with seeded(0):
+        head = Cosine(statistics.blocks[0], classes)
+    head.weight.data[statistics.classes.owners] = F.normalize(statistics.last_layer().means)
+    head.scale.requires_grad_(False).fill_(COSINE_SCALE)
+    return head

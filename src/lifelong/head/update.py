@@ -10,10 +10,11 @@ from torch import Tensor
 from lifelong.data.examples import Examples, concatenate
 from lifelong.data.tasks import Task
 from lifelong.head.drift import Drift, logit_error
-from lifelong.head.gathering import HELD, features, gathered, no_statistics
+from lifelong.head.gathering import HELD, completed, features, gathered, no_statistics
 from lifelong.head.ridges import ridges_for
 from lifelong.head.solving import Solution, solved
 from lifelong.head.statistics import Statistics
+from lifelong.head.tables import Sample
 from lifelong.head.whitening import Whitening
 from lifelong.nets.model import Model
 from lifelong.training.evaluation import outputs
@@ -23,27 +24,40 @@ MOST_WITNESSES, FEWEST_WITNESSES = 1000, 20  # examples on which the features' d
 # Errors add up over updates, though: with a limit of 1, five of them lost up to 7 points.
 LARGEST_LOGIT_ERROR = 0.5
 LEAST_SHARE = 0.01  # of the weights' change; with less, the training is given up
+CAUTIOUS_RIDGE = 3  # of a drift that is not tested
 # The old images that can stand for a class: a share of all that it had, or ample ones.
 SAMPLE_SHARE, AMPLE = 0.6, 250
 
 
-def absorbed(statistics: Statistics | None, net: Model, task: Task) -> Solution:
+def absorbed(
+    statistics: Statistics | None,
+    net: Model,
+    task: Task,
+    inner: bool = True,
+    at_hand: Sample | None = None,
+) -> Solution:
     """With the task's examples in the statistics."""
-    batch = gathered(statistics or no_statistics(net), net, task.examples, task.groups)
-    return solved(batch.statistics, len(task.names), batch)
+    batch = gathered(statistics or no_statistics(net), net, task.examples, task.groups, at_hand)
+    return solved(batch.statistics, len(task.names), batch, inner=inner)
 
 
 class HeadUpdate:
     """The head for the task on the features as they are, and the way to another if they move."""
 
-    def __init__(self, net: Model, old: Statistics | None, task: Task, seed: int) -> None:
-        self.old, self.task, self.seed = old, task, seed
-        self.batch = gathered(old or no_statistics(net), net, task.examples, task.groups)
-        self.unmoved = solved(self.batch.statistics, len(task.names), self.batch)
+    def __init__(self, net: Model, old: Statistics | None, task: Task, inner: bool = True) -> None:
+        self.old, self.task = old, task
+        self.unmoved = absorbed(old, net, task, inner)
+        assert self.unmoved.batch
+        self.batch = self.unmoved.batch
         self.before: dict[str, Tensor] | None = None
         # Are the examples enough to build all the statistics anew?
         given = self.batch.digests + task.examples.labels.cpu()
         self.has_past = not old or bool(torch.isin(old.keys, given).all())
+
+    def read_inner_layers(self) -> None:
+        """After all, where the update was made without them."""
+        statistics = replace(self.batch.statistics, ridges=None)
+        self.unmoved = solved(statistics, len(self.task.names), self.batch)
 
     def note_weights(self, net: Model, retrains: bool) -> None:
         """Before training. With `retrains`, a good sample of the past will do for all of it."""
@@ -70,7 +84,6 @@ class HeadUpdate:
         """
         assert self.old and self.before
         trained, untrained = {name: t.clone() for name, t in _body(net).items()}, self.before
-        witnesses = self.task.examples.sample(MOST_WITNESSES, self.seed)
 
         def move_to(share: float) -> None:
             for name, tensor in _body(net).items():
@@ -78,18 +91,40 @@ class HeadUpdate:
                 tensor.copy_(start.lerp(end, share) if tensor.is_floating_point() else end)
 
         move_to(0)
-        before, weight, share = features(net, witnesses), self.unmoved.head.weight.detach(), 1.0
+        witnesses, before = self._witnesses(net)
+        weight, share = self.unmoved.head.weight.detach(), 1.0
         while share >= LEAST_SHARE:
             move_to(share)
             after, error = outputs(net, witnesses, net.wide_features).float().cpu(), math.inf
             if after.isfinite().all():
-                error = logit_error(before, after, witnesses.labels.cpu(), weight)
+                error = logit_error(before.features, after, before.labels, weight)
             if error <= LARGEST_LOGIT_ERROR:
-                carried = Drift.between(before, after).carried(self.old)
-                return absorbed(carried, net, self.task), share
+                carried = Drift.between(before.features, after).carried(self.old)
+                at_hand = replace(before, features=after)
+                return absorbed(carried, net, self.task, at_hand=at_hand), share
             share *= 0.8 * LARGEST_LOGIT_ERROR / error  # a small change has an error in proportion
         move_to(0)
         return self.unmoved, 0.0
+
+    def carried(self, previous: Model, net: Model, share: float) -> Solution:
+        """On the last layer alone, with the old classes moved by that share of the drift.
+
+        Training moves its own images further than it does others.
+        """
+        assert self.old
+        witnesses, before = self._witnesses(previous)
+        after = replace(before, features=features(net, witnesses))
+        moved = before.features.lerp(after.features, share)
+        carried = Drift.between(before.features, moved, CAUTIOUS_RIDGE).carried(self.old)
+        return absorbed(carried, net, self.task, inner=False, at_hand=after)
+
+    def _witnesses(self, unmoved: Model) -> tuple[Examples, Sample]:
+        """The examples with the lowest digests, as in the batch's sample, and their features."""
+        rows = self.batch.digests.argsort(stable=True)[:MOST_WITNESSES]
+        examples, digests = self.task.examples, self.batch.digests[rows]
+        examples = examples[rows.to(examples.device)]
+        found = completed(self.batch.sample, unmoved, examples, digests)
+        return examples, Sample(found, examples.labels.cpu(), digests)
 
 
 def is_good_sample(old: Statistics, net: Model, given: Examples) -> bool:

@@ -2,9 +2,10 @@
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from lifelong.errors import InputError
-from lifelong.head.ridges import variances
+from lifelong.head.ridges import OFF, variances
 from lifelong.head.statistics import Statistics
 
 
@@ -14,14 +15,18 @@ class Whitening:
         self.freedom, self.noise = max(1, statistics.freedom), float(statistics.ridges.noise)
         self.centre, widths = statistics.means.mean(0), torch.tensor(statistics.blocks)
         self.ridges = (variances(statistics) * 2**statistics.ridges.used).repeat_interleave(widths)
-        self.root = _root(statistics, self.ridges)
+        # Inner layers that are all off would cost the most, and change nothing.
+        width = int(widths[0] if (statistics.ridges.used[1:] == OFF).all() else widths.sum())
+        self.root = _root(statistics.scatter[:width, :width], self.freedom, self.ridges[:width])
 
     def __call__(self, features: Tensor) -> Tensor:
-        return torch.linalg.solve_triangular(self.root, (features - self.centre).T, upper=False).T
+        centred = (features - self.centre)[:, : len(self.root)]
+        return torch.linalg.solve_triangular(self.root, centred.T, upper=False).T
 
     def weights(self, whitened: Tensor) -> Tensor:
         """Rows whose product with centred features is that of these with whitened ones."""
-        return torch.linalg.solve_triangular(self.root.T, whitened.T, upper=True).T
+        rows = torch.linalg.solve_triangular(self.root.T, whitened.T, upper=True).T
+        return F.pad(rows, (0, len(self.centre) - len(self.root)))
 
     @property
     def inflation(self) -> float:
@@ -41,10 +46,10 @@ class Whitening:
         return outside / max(self.noise, 1e-9)
 
 
-def _root(statistics: Statistics, ridges: Tensor) -> Tensor:
+def _root(scatter: Tensor, freedom: int, ridges: Tensor) -> Tensor:
     """Where images were taken out, rounding may have left a negative variance; the ridges rise."""
     for _ in range(20):
-        covariance = statistics.scatter / max(1, statistics.freedom)
+        covariance = scatter / freedom
         covariance.diagonal().add_(ridges)
         root, failed = torch.linalg.cholesky_ex(covariance)
         if not failed:

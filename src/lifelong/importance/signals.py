@@ -14,6 +14,7 @@ from lifelong.checkpoint import Tensors
 from lifelong.data.examples import Batch, Examples, masked
 from lifelong.nets.network import evaluating, trainable
 from lifelong.training.evaluation import batch_size
+from lifelong.training.fast.attention import plain_attention
 from lifelong.training.objective import softmax
 
 # From a batch's logits, the vector that each example sends back through the network.
@@ -78,8 +79,9 @@ class Signals:
     weight is also used elsewhere. So each form is first checked against autograd.
     """
 
-    def __init__(self, net: nn.Module, examples: Examples) -> None:
-        self.net, self.examples = net, examples
+    def __init__(self, net: nn.Module, examples: Examples, mixed: bool = False) -> None:
+        """If `mixed`, the signals are in bfloat16. The check never is."""
+        self.net, self.examples, self.mixed = net, examples, mixed
         names = {id(p): name for name, p in trainable(net).items() if name.endswith(".weight")}
         self.layers = {
             module: names[id(module._parameters.get("weight"))].removesuffix(".weight")
@@ -97,7 +99,8 @@ class Signals:
         smaller = CONV_BATCH[self.examples.device.type] if convolves else 1
         size = batch_size(self.net, self.examples)
         for batch in self.examples.batches(max(min(size, FEWEST), size // smaller)):
-            vectors, calls = self._calls(batch, probe)
+            with torch.autocast(batch.inputs.device.type, torch.bfloat16, self.mixed):
+                vectors, calls = self._calls(batch, probe)
             signals = {n: _signal(calls[n], axis, len(vectors)) for n, axis in self.axes.items()}
             yield batch, vectors, signals
 
@@ -128,6 +131,7 @@ class Signals:
             return output.clone()  # an in-place ReLU must not touch what was noted
 
         with ExitStack() as hooks, evaluating(self.net), torch.enable_grad():
+            hooks.enter_context(plain_attention(self.net, batch.inputs.device))
             for module in self.layers:
                 hooks.enter_context(module.register_forward_hook(note, prepend=True))
             logits = self.net(batch.inputs)
@@ -212,5 +216,6 @@ def _one_signal(module: Any, inputs: Tensor, errors: Tensor, count: int) -> Sign
             patches = patches.unfold(2 + axis, module.kernel_size[axis], module.stride[axis])
         patches = patches.permute(0, 2, 3, 1, 4, 5)
         return Signal(patches.reshape(count, errors.shape[1], inputs.shape[1], -1), errors)
+    inputs = inputs.to(module.running_mean.dtype)
     normal = F.batch_norm(inputs, module.running_mean, module.running_var, eps=module.eps)
     return Signal(normal.movedim(1, -1).reshape(errors.shape), errors, elementwise=True)

@@ -20,7 +20,11 @@ PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
     "rec-all": ("rec", {"expand.reward": "all"}),
     "rec-plus": (
         "rec",
-        {"importance.basis": "kronecker", "expand.free": True, "compress.loss": "kl"},
+        {
+            "importance.basis": "kronecker",
+            "expand": {"free": True, "search": "none"},
+            "compress.loss": "kl",
+        },
     ),
 }
 SHARED = ("base", "consolidation", "replay")  # files that hold no method
@@ -33,9 +37,16 @@ def built_in() -> dict[str, str]:
     return {name: f"{__name__}.{file}" for name, file in named.items()}
 
 
-def find(name: str, module: str | None = None) -> "tuple[type[Method], dict[str, Any]]":
-    """A method's `Learner` and its preset settings; `module` is that of a user's own."""
+def find(
+    name: str, module: str | None = None, pretrained: bool = False
+) -> "tuple[type[Method], dict[str, Any]]":
+    """A method's `Learner` and its preset settings; `module` is that of a user's own.
+
+    On a `pretrained` backbone that is no stack, rec-plus merges in place of distilling.
+    """
     module = built_in().get(name, module)
     if module is None or not hasattr(found := import_module(module), "Learner"):
         raise InputError(f"no method is called {name!r}: there is no such file with a Learner")
+    if name == "rec-plus" and pretrained:
+        return found.Merger, {}
     return found.Learner, PRESETS[name][1] if name in PRESETS else {}

@@ -13,9 +13,9 @@ from lifelong.data.examples import Examples
 from lifelong.data.tasks import Task
 from lifelong.errors import InputError
 from lifelong.head.gathering import Gathered
-from lifelong.head.solving import training_head
+from lifelong.head.solving import Solution, training_head
 from lifelong.head.statistics import Statistics
-from lifelong.head.update import HeadUpdate, absorbed
+from lifelong.head.update import FEWEST_WITNESSES, HeadUpdate, absorbed
 from lifelong.nets import storage
 from lifelong.nets.architecture import Family
 from lifelong.nets.model import Model
@@ -27,6 +27,8 @@ from lifelong.training import sampling
 from lifelong.training.early_stopping import EarlyStopping
 from lifelong.training.evaluation import outputs_in_chunks
 from lifelong.training.fit import Fit, Steps
+
+TOO_FEW = f"training needs 2 classes and {FEWEST_WITNESSES} new images"
 
 
 class Budget(Settings):
@@ -62,8 +64,8 @@ class Method:
         self.net, self.settings, self.training, self.seed = net, settings, training, seed
         self.kept: list[Examples] = []  # the only place for old examples, so that they are counted
         self.statistics: Statistics | None = None
-        # Of the latest task's training that the class statistics followed; None if it was skipped.
-        self.share: float | None = 1.0
+        self.share = 1.0  # of the latest task's training that the class statistics followed
+        self.untrained = ""  # why the latest task changed only the head, if so
         self.batch: Gathered | None = None  # what the latest task brought to the statistics
         self._frozen: list[str] = []
         self._head_update: HeadUpdate | None = None
@@ -106,6 +108,20 @@ class Method:
 
     def restore(self, state: Tensors) -> None:
         """Take up what `state` gave."""
+
+    @property
+    def reads_inner_layers(self) -> bool:
+        """Does a head from statistics?"""
+        return True
+
+    @property
+    def at_once(self) -> bool:
+        """Is it to be given all of a benchmark's tasks as one?"""
+        return False
+
+    def notes(self) -> dict[str, int | str]:
+        """For the report: what the method chose by itself in the latest task."""
+        return {}
 
     def describe(self, score: Callable[[nn.Module], float]) -> dict[str, Any]:
         """For the report: the latest task's largest network, and the search if there was one."""
@@ -158,12 +174,12 @@ class Method:
 
     def begin(self, task: Task) -> Task:
         """Ready the model. Returns the task as its trained part sees it."""
-        self._task, net = task, self.net
+        self._task, self.share, self.untrained, net = task, 1.0, "", self.net
         net.add_task(task.names, task.classes if task.setting == "task" or self.told_task else None)
         if self.settings.head == "statistics" and net.taps is None and not self.statistics:
             net.taps = usual_taps(net).to(net.device)
         if self.settings.head == "statistics" and (task.number > 1 or net.spec.pretrained):
-            update = HeadUpdate(net, self.statistics, task, self.seed_for(task, "statistics"))
+            update = HeadUpdate(net, self.statistics, task, self.reads_inner_layers)
             self._head_update = update
             if not self.trains:
                 return task
@@ -228,15 +244,16 @@ class Method:
 
     def _finish_with_statistics(self, task: Task) -> None:
         assert self._task
-        self.share = 1.0 if self.may_train(task) else None
+        if not self.may_train(task):
+            self.untrained = TOO_FEW
         update, self._head_update = self._head_update, None
         has_moved = update.has_moved(self.net) if update else self.training.epochs > 0
         if update and not has_moved:
             solution = update.unmoved
         elif not update or update.has_past:
-            solution = absorbed(None, self.net, self._task)
+            solution = absorbed(None, self.net, self._task, self.reads_inner_layers)
         else:
-            solution, self.share = update.followed(self.net)
+            solution = self._followed(update)
         self.statistics = solution.statistics
         self.batch = update.batch if update else solution.batch
         if self.trains:
@@ -245,6 +262,10 @@ class Method:
         if has_moved or self.state():
             self.statistics = self.statistics.sealed()
         self.net.set_layers(solution.head, solution.familiarity)
+
+    def _followed(self, update: HeadUpdate) -> Solution:
+        solution, self.share = update.followed(self.net)
+        return solution
 
     def _set_training_head(self, statistics: Statistics, trains: bool = False) -> None:
         """A head that does not train gets no importance either."""

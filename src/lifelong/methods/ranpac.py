@@ -3,12 +3,13 @@
 from typing import Literal
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
 from lifelong.checkpoint import Tensors
 from lifelong.data.tasks import Task
 from lifelong.methods.base import Method, Rate
+from lifelong.nets.heads import Cosine
 from lifelong.nets.network import seeded, trainable
 from lifelong.nets.projected import add_adapter, block_mlps, projected
 from lifelong.settings import Count, Positive
@@ -92,14 +93,3 @@ def best_ridge(features: Tensor, targets: Tensor, ridges: list[float]) -> float:
         return float(F.mse_loss(predictions, targets[fitted:]))
 
     return min(ridges, key=error)
-
-
-class Cosine(nn.Linear):
-    """The head under which the adapters train. Its scale is learnt."""
-
-    def __init__(self, width: int, classes: int) -> None:
-        super().__init__(width, classes, bias=False)
-        self.scale = nn.Parameter(torch.ones(1))
-
-    def forward(self, features: Tensor) -> Tensor:
-        return self.scale * F.linear(F.normalize(features), F.normalize(self.weight))

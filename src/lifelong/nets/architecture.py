@@ -132,6 +132,7 @@ class Blueprint(Settings):
     # For a stack, timm's name of its conv weights. Else whether the backbone has been trained;
     # by default timm's has and a user's has not.
     pretrained: Literal["vgg16.tv_in1k"] | bool | None = None
+    bfloat16: bool = False  # for a study's features and tests too, where the device is fast at it
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:

@@ -16,7 +16,15 @@ from lifelong.nets.network import seeded
 from lifelong.nets.timm_files import TimmFile
 from lifelong.settings import parse
 
-__all__ = ["adopted", "create", "dropped_head", "is_factory", "is_file", "on_module"]
+__all__ = [
+    "adopted",
+    "create",
+    "dropped_head",
+    "is_factory",
+    "is_file",
+    "is_pretrained",
+    "on_module",
+]
 
 
 def is_file(name: str) -> bool:
@@ -24,6 +32,14 @@ def is_file(name: str) -> bool:
     if weights_files.SOURCE.fullmatch(name):
         return True
     return name.lower().endswith(weights_files.SUFFIXES) or "/" in name.removeprefix("timm/")
+
+
+def is_pretrained(network: Blueprint) -> bool:
+    """Of a backbone that is no stack. Unless it says, timm's are and a user's are not."""
+    if network.family != "other":
+        return False
+    usual = not is_factory(network.backbone or "")
+    return usual if network.pretrained is None else bool(network.pretrained)
 
 
 def create(
@@ -48,7 +64,7 @@ def create(
         with seeded(seed):
             module = from_factory(name)
         spec = _spec(network, kind="module", name=name, shape=shape)
-        model = on_module(module, spec.but(pretrained=bool(network.pretrained)))
+        model = on_module(module, spec.but(pretrained=is_pretrained(network)))
     model.add_task(classes)
     return model
 
@@ -100,7 +116,7 @@ def _on_timm(network: Blueprint, name: str, shape: tuple[int, ...] | None, nativ
         size=None if shape[1:] == (size, size) else size,
         mean=network.mean or known["mean"],
         std=network.std or known["std"],
-        pretrained=network.pretrained is not False,
+        pretrained=is_pretrained(network),
         arguments=arguments,
     )
     if file:

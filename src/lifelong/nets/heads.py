@@ -1,10 +1,11 @@
-"""The layers that follow from class statistics; `head/` works out their weights."""
+"""The layers that follow from class statistics, whose weights `head/` works out."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from lifelong.data.examples import MASKED
+from lifelong.nets.network import linear
 
 
 def best_by_class(scores: Tensor, owners: Tensor, classes: int) -> Tensor:
@@ -27,6 +28,21 @@ class Discriminant(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         scores = F.linear(features, self.weight, self.bias)
         return scores if self.one_each else best_by_class(scores, self.owners, self.classes)
+
+
+class Cosine(nn.Linear):
+    """A head to train a backbone under. Its scale is learnt too, unless that is switched off."""
+
+    def __init__(self, width: int, classes: int) -> None:
+        super().__init__(width, classes, bias=False)
+        self.scale = nn.Parameter(torch.ones(1))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.scale * F.linear(F.normalize(features), F.normalize(self.weight))
+
+    def as_linear(self) -> nn.Linear:
+        """It ranks the classes alike."""
+        return linear(F.normalize(self.weight), self.weight.new_zeros(len(self.weight)))
 
 
 class Metric(nn.Module):

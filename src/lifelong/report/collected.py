@@ -38,13 +38,13 @@ class AfterTask(BaseModel):
     children: int
     choice: Choice | None = None
     seconds: float | None = Field(None, ge=0, allow_inf_nan=False)  # of processor time, to learn it
-    trained: bool | None = None  # whether the backbone was, where the method decides that
+    trained: int | None = None  # tasks since the last record, where the method decides that
     head: str | None = None  # the one taken, where the method chooses
 
 
 class LifelongRun(BaseModel):
     seed: int
-    tasks: list[AfterTask | None] = Field(min_length=1)  # one training leaves only the last
+    tasks: list[AfterTask | None] = Field(min_length=1)  # None: no test followed it
     test_examples: list[PositiveInt] | None = None
 
     @property
@@ -103,6 +103,7 @@ class Header(BaseModel):
     planned: list[str]  # the methods that the study lists, run or not
     budget: Budget | None = None
     class_order: str = Field("fixed", validation_alias=AliasPath("setup", "data", "class_order"))
+    split: str = Field("test", validation_alias=AliasPath("setup", "scoring", "split"))
     parts: tuple[str, str] = ("Old data", "New data")  # what a scenario calls its two tasks
 
 

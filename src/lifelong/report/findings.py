@@ -151,7 +151,7 @@ def judge_claims(study: Study) -> pd.DataFrame:
         for claim in claims
         for on in _tested_on(study, claim)
     ]
-    return pd.DataFrame(rows + [row for on in study.benchmarks for row in _own_rows(on)])
+    return pd.DataFrame(rows + [row for on in study.drawn for row in _own_rows(on)])
 
 
 def claims_table(study: Study, claims: pd.DataFrame) -> Table:

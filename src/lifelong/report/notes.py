@@ -19,7 +19,11 @@ ORDERS = (
 
 
 def shortened_notes(shown: Iterable[Benchmark]) -> list[str]:
-    return [f"Shortened run of {each.name}: {each.shortened}." for each in shown if each.shortened]
+    notes = []
+    for each in shown:
+        notes += [f"Shortened run of {each.name}: {each.shortened}."] * bool(each.shortened)
+        notes += [f"{each.name} is scored on validation images instead."] * each.is_validation
+    return notes
 
 
 def run_notes(shown: list[Benchmark]) -> list[str]:

@@ -33,7 +33,7 @@ def _winner(benchmark: Benchmark, keys: list[str]) -> dict[str, Any]:
 
 
 def winners_table(study: Study) -> Table:
-    shown = [each for each in study.everything if each.ranking()]
+    shown = [each for each in study.everything if each.ranking() and not each.is_validation]
     keys = [*head_column(*shown), "seeds", "accuracy", "shared_accuracy"]
     keys += ["average_incremental_accuracy", "forgetting"]
     frame = pd.DataFrame(_winner(each, keys) for each in shown).dropna(axis="columns", how="all")

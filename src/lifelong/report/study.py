@@ -27,6 +27,7 @@ class Benchmark:
         self.listed = papers.in_order([*file.planned, *file.methods])
         self.compared = [name for name in self.ran if name not in papers.ABLATIONS]
         self.has_orders = file.class_order == "by_seed"  # each seed is then another problem
+        self.is_validation = file.split == "validation"
         self.is_timed = bool(self.methods.minutes.notna().any())
         relative = {
             "shared_accuracy": self._on_shared_orders(self.compared),
@@ -36,11 +37,16 @@ class Benchmark:
 
     @property
     def label(self) -> str:
-        return f"{self.name} (shortened)" if self.shortened else self.name
+        remarks = ["shortened"] * bool(self.shortened) + ["validation"] * self.is_validation
+        return f"{self.name} ({', '.join(remarks)})" if remarks else self.name
 
     @property
     def subject(self) -> str:
         return f"{self.label}, {self.setting}"
+
+    @property
+    def is_check(self) -> bool:
+        return set(self.listed) - papers.ABLATIONS.keys() == {papers.OURS, papers.FROZEN}
 
     def by_seed(self, method: str, measure: str) -> dict[int, float]:
         """Empty where the method was not run, or the measure does not apply."""
@@ -115,8 +121,7 @@ class Study:
     @property
     def drawn(self) -> list[Benchmark]:
         """Checks of rec-plus against refit alone get no figures, unless there is nothing else."""
-        pair = {papers.OURS, papers.FROZEN}
-        return [each for each in self.benchmarks if set(each.listed) != pair] or self.benchmarks
+        return [each for each in self.benchmarks if not each.is_check] or self.benchmarks
 
     @property
     def scenarios(self) -> list[Benchmark]:

@@ -79,7 +79,7 @@ def _method_table(
 
 
 def _table_1(study: Study) -> Table:
-    shown, heads = study.benchmarks, head_column(*study.benchmarks)
+    shown, heads = study.drawn, head_column(*study.drawn)
     runs = pd.concat(each.runs for each in shown).reset_index()
     told = runs[runs.told_task].groupby("method").benchmark.unique().map(", ".join)
     methods = runs.groupby("method")
@@ -213,7 +213,7 @@ def _choices(benchmark: Benchmark) -> Table:
 
 
 def benchmark_tables(study: Study) -> Iterator[Table]:
-    yield from (_costs(each) if each.is_timed else _all_measures(each) for each in study.benchmarks)
+    yield from (_costs(each) if each.is_timed else _all_measures(each) for each in study.drawn)
     in_paper_tables = [study.in_place_of(original) for original in papers.SCENARIOS]
     for scenario in study.scenarios:
         if scenario not in in_paper_tables:

@@ -23,6 +23,8 @@ GRIDS = Path("tuning.yaml")
 
 class Search(Settings):
     trials: Count = 8
+    tasks: Count | None = None  # the first ones that a trial runs; None: all
+    seeds: list[int] = []  # of its own, so that none that is published has picked its settings
     grids: dict[str, dict[str, Annotated[list[Any], Field(min_length=1)]]] = {}
 
 
@@ -58,10 +60,11 @@ def main(*arguments: str) -> None:
     searches = read_yaml(GRIDS) if GRIDS.exists() else {}
     search = parse(Search, searches.get(benchmark, {}), str(GRIDS), benchmark)
 
-    if not 1 <= options.seeds <= len(space.setup.seeds):
-        raise InputError(
-            f"--seeds must be 1 to {len(space.setup.seeds)}, as {benchmark} has no more"
-        )
+    seeds, tasks = search.seeds or space.setup.seeds, space.setup.data.count
+    if not 1 <= options.seeds <= len(seeds):
+        raise InputError(f"--seeds must be 1 to {len(seeds)}, as {benchmark} has no more")
+    if (search.tasks or 0) > tasks:
+        raise InputError(f"{GRIDS}: {benchmark}.tasks is {search.tasks}, but it has only {tasks}")
 
     tried = {}
     for method in options.methods or search.grids:
@@ -76,7 +79,9 @@ def main(*arguments: str) -> None:
         raise InputError(f"{GRIDS} has no grids for {benchmark}: name a method and use --grid")
 
     own_process()
-    tuner = Tuner(space.params, benchmark, prepare(space), options.seeds)
+    tuner = Tuner(
+        space.params, benchmark, prepare(space), seeds[: options.seeds], search.tasks or 0
+    )
     for method, own in tried.items():
         trials = tuner.trials(method, own)
         path = Path("metrics/tuning", benchmark, f"{method}.csv")

@@ -1,6 +1,7 @@
 """Gathering a benchmark's results into the one small file that the report reads."""
 
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 from pydantic import ValidationError
@@ -83,13 +84,22 @@ def _entry(space: Workspace, method: str, runs: Runs, benchmark: Benchmark) -> d
     learner, settings = space.params.method(space.benchmark, method)
     machine = _combined([run.pop("machine") for run in runs])
     for run in runs:
-        run["test_examples"] = [record.pop("examples") for record in run["tasks"]][-1]
+        run["test_examples"] = [record.pop("examples", None) for record in run["tasks"]][-1]
+        run["tasks"] = _scored_only(run["tasks"])
     return {
         "told_task": learner.told_task or benchmark.setting == "task",
         "settings": settings.model_dump(),
         "machine": machine,
         "runs": list(map(_old_and_new, runs)) if benchmark.plan.get("retraining") else runs,
     }
+
+
+def _scored_only(records: Runs) -> list[dict[str, Any] | None]:
+    """None for a task with no test after it. What it cost counts for the next."""
+    for record, following in pairwise(records):
+        if "accuracy" not in record:
+            following |= {key: following.get(key, 0) + cost for key, cost in record.items()}
+    return [record if "accuracy" in record else None for record in records]
 
 
 def _old_and_new(run: dict[str, Any]) -> dict[str, Any]:

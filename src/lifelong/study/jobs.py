@@ -23,7 +23,7 @@ from lifelong.study.cluster import CLUSTER, on_cluster
 from lifelong.study.processes import CAN_FORK, side_by_side
 from lifelong.study.setups import Setup
 from lifelong.study.workspace import Workspace
-from lifelong.training.device import find_device, precision
+from lifelong.training.device import find_device, has_fast_bfloat16, precision
 
 NARROW = 512  # units; a dense network up to this wide is too small to keep several threads busy
 
@@ -43,6 +43,7 @@ class Job:
 
     def method(self, benchmark: Benchmark) -> Method:
         net = self.model(self.starts[0]) if self.starts else self.new_model(benchmark)
+        net.bfloat16 = self.setup.network.bfloat16 and has_fast_bfloat16(net.device)
         method = self.learner(net, self.settings, self.setup.training, self.seed)
         if self.starts:
             method.resume(self.starts[0])

@@ -6,6 +6,7 @@ from typing import Any
 from lifelong.errors import InputError
 from lifelong.methods import find
 from lifelong.methods.base import Head, Method
+from lifelong.nets.backbones import is_pretrained
 from lifelong.settings import Count, Settings, merged, parse
 from lifelong.study.lists import VARIANTS, read_yaml
 from lifelong.study.setups import Setups
@@ -34,11 +35,15 @@ class Params(Setups):
         if (values := self.settings.get(benchmark, {}).get(name)) is None:
             raise InputError(f"{'.'.join(where)} is missing: add it, or mend the method's name")
         values = {key: value for key, value in values.items() if key != "seeds"}
-        if values.get("like") == FULL_CHAIN != name:
+        if is_like := values.get("like") == FULL_CHAIN != name:
             del values["like"]
             values = merged(self.method(benchmark, FULL_CHAIN)[1].model_dump(), values)
         own = "lifelong.methods.rec" if values.keys() & STEPS else None
-        learner, preset = find(name, own or own_methods(self.run.source).get(name))
+        module, pretrained = (
+            own or own_methods(self.run.source).get(name),
+            is_pretrained(setup.network),
+        )
+        learner, preset = find(FULL_CHAIN if is_like else name, module, pretrained)
         values = merged(merged(merged({}, preset), values), changes or {})
         settings = parse(learner.Settings, values, *where)
         if reason := learner.refuses(setup.network.family, settings, setup.training):

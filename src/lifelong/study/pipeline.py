@@ -79,6 +79,8 @@ class Pipeline:
         setup = f"{'scenarios' if retraining else 'benchmarks'}.{BENCHMARK}"
         benchmarks = {"benchmark": f"${{{key}.benchmarks}}"}
         budget = [f"{setup}.{part}" for part in ("network", "training", "seeds")]
+        if any("scoring" in self.setups.setup(name).model_fields_set for name in group.benchmarks):
+            budget.append(f"{setup}.scoring")
         is_variant = key == VARIANTS
         if not is_variant:
             sources = ["sources"] if self.setups.sources else []

@@ -73,7 +73,7 @@ def _params(images: Sequence[Path], backbone: str, tasks: int | None, size: int 
     from lifelong.nets import backbones, timm_models, weights_files  # they import torch
 
     network: dict[str, Any] = {"backbone": backbone} if backbone else dict(FOR_DIGITS)
-    pretrained = Blueprint(**network).family == "other" and not backbones.is_factory(backbone)
+    pretrained = backbones.is_pretrained(Blueprint(**network))
     own_size = SIDES.get(backbone)
     if pretrained:
         name, overrides = backbone.removeprefix("timm/"), None
@@ -92,20 +92,23 @@ def _params(images: Sequence[Path], backbone: str, tasks: int | None, size: int 
         data, network = data | {"setting": "class"}, network | ({"size": size} if size else {})
     training: dict[str, Any] = {"optimizer": "adam", "rate": 0.001, "epochs": 5, "batch": 32}
     if pretrained:
-        training |= {
-            "optimizer": "adamw",
-            "rate": 0.0001,
-            "epochs": 3,
-            "warmup": 0.1,
-            "frozen": 0.6,
-        }
+        training |= {"rate": 0.0001, "head_rate": 10, "warmup": 0.15, "epochs": 3, "batch": 16}
+    rate = 0.0001 if pretrained else 0.0003
+    chain = {
+        "head": "statistics",
+        "importance": {"examples": 256},
+        "regularize": {"rate": rate, "strength": 100, "old_outputs": 1},
+        "expand": {"rate": rate},
+        "compress": {"rate": rate},
+    }
     values = {"data": data, "network": network, "training": training}
+    values["chain"] = {"expand": {"rate": rate}} if pretrained else chain
     # JSON is YAML, and keeps a folder's name text. A dollar sign must not start DVC's ${...}.
     texts = {key: json.dumps(own, ensure_ascii=False) for key, own in values.items()}
     if any("${" in text for text in texts.values()):
         raise InputError("DVC cannot take a path with ${ in it; rename the folder")
     template = Template((TEMPLATE / "params.yaml").read_text(encoding="utf-8"))
-    return template.substitute(texts, rate=0.0001 if pretrained else 0.0003)
+    return template.substitute(texts, rate=rate)
 
 
 def _own_data(images: Sequence[Path], tasks: int | None) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Taking methods through a benchmark's tasks. Only this side ever sees test examples."""
 
 import sys
+import time
 from collections.abc import Sequence
 from functools import partial
 from statistics import fmean
@@ -14,23 +15,30 @@ from lifelong.data.examples import MASKED, Examples
 from lifelong.methods.base import Method
 from lifelong.nets.network import count_parameters
 from lifelong.study.jobs import Job, Record
+from lifelong.study.setups import Scoring
 from lifelong.training.device import describe_machine
 from lifelong.training.evaluation import accuracy, auroc, hit_rate, outputs, with_task_known
 from lifelong.training.loop import train_together
 
 
 def learn_task(benchmark: Benchmark, methods: Sequence[Method], number: int) -> None:
-    task = benchmark.task(number)
-    train_together(method.update(task) for method in methods)
+    """A method that learns all tasks at once does so in the place of the last."""
+    task, is_last = benchmark.task(number), number == benchmark.tasks
+    train_together(
+        method.update(benchmark.whole() if method.at_once else task)
+        for method in methods
+        if is_last or not method.at_once
+    )
 
 
 def whole_runs(benchmark: Benchmark, jobs: Sequence[Job]) -> list[tuple[Saved, Record]]:
     """Each job through all tasks: its final model, and its test record after each task."""
-    methods = [job.method(benchmark) for job in jobs]
+    methods, scoring = [job.method(benchmark) for job in jobs], jobs[0].setup.scoring
     rows, seeds = [], ", ".join(str(job.seed) for job in jobs)
     for number in range(1, benchmark.tasks + 1):
+        started = time.process_time()
         learn_task(benchmark, methods, number)
-        rows.append(records(benchmark, methods, number))
+        rows.append(task_records(benchmark, methods, number, scoring, started))
         sys.stderr.write(f"seed {seeds}: task {number} of {benchmark.tasks}\n")
     return [
         (method.saved(whole=False), {"seed": job.seed, "tasks": own, "machine": describe_machine()})
@@ -38,14 +46,26 @@ def whole_runs(benchmark: Benchmark, jobs: Sequence[Job]) -> list[tuple[Saved, R
     ]
 
 
-def validation_scores(benchmark: Benchmark, jobs: Sequence[Job]) -> list[float]:
-    """Each job's validation accuracy after the last task, in the benchmark's own setting."""
-    methods = [job.method(benchmark) for job in jobs]
-    for number in range(1, benchmark.tasks + 1):
+def validation_scores(benchmark: Benchmark, jobs: Sequence[Job], tasks: int) -> list[float]:
+    """Each job's validation accuracy after so many tasks, in the benchmark's own setting."""
+    methods, benchmark = [job.method(benchmark) for job in jobs], benchmark.first(tasks)
+    for number in range(1, tasks + 1):
         learn_task(benchmark, methods, number)
-    last = records(benchmark, methods, benchmark.tasks, "validation")
+    last = records(benchmark, methods, tasks, "validation")
     pooled = benchmark.setting == "class"  # over all images, as tasks may be uneven
     return [fmean(own["accuracy"], own["examples"] if pooled else None) for own in last]
+
+
+def task_records(
+    benchmark: Benchmark, methods: Sequence[Method], number: int, scoring: Scoring, started: float
+) -> list[Record]:
+    """After a task that was begun at that processor time. Unscored, a record has no accuracy."""
+    seconds = round((time.process_time() - started) / len(methods), 2)
+    timing = {"seconds": seconds} if scoring.timed else {}
+    if number < benchmark.tasks and (methods[0].at_once or not scoring.each_task):
+        return [timing | method.notes() for method in methods]
+    scored = zip(records(benchmark, methods, number, scoring.split), methods, strict=True)
+    return [record | timing | method.notes() for record, method in scored]
 
 
 def records(

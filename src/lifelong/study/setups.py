@@ -18,11 +18,18 @@ def _distinct(seeds: list[int]) -> list[int]:
     return seeds
 
 
+class Scoring(Settings):
+    split: Literal["test", "validation"] = "test"  # validation: for choosing among variants
+    each_task: bool = True  # false: only after the last
+    timed: bool = False  # a timed run's results differ from one run to the next
+
+
 class Setup(Settings):
     data: Any
     network: Blueprint
     training: Training
     seeds: Annotated[list[int], Field(min_length=1), AfterValidator(_distinct)]
+    scoring: Scoring = Scoring()
     shortened: str | None = None  # how the budget falls short of the paper's, for the tables
 
 

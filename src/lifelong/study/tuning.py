@@ -3,6 +3,7 @@
 import random
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from statistics import fmean
 from typing import Any
@@ -31,29 +32,32 @@ def points(grid: Grid, budget: int) -> list[Point]:
     ]
 
 
-def _scores(benchmark: Benchmark, jobs: Sequence[Job]) -> list[float]:
+def _scores(tasks: int, benchmark: Benchmark, jobs: Sequence[Job]) -> list[float]:
     """Zero for a job that diverges. Jobs fail together, so then each is scored alone."""
     try:
-        return validation_scores(benchmark, jobs)
+        return validation_scores(benchmark, jobs, tasks or benchmark.tasks)
     except DivergenceError:
         if len(jobs) == 1:
             return [0.0]
-    return [_scores(benchmark, [job])[0] for job in jobs]
+    return [_scores(tasks, benchmark, [job])[0] for job in jobs]
 
 
 class Tuner:
-    """Holds a benchmark without its test examples."""
+    """Holds a benchmark without its test examples. It runs the first `tasks`, or with 0 all."""
 
-    def __init__(self, params: Params, benchmark: str, splits: Splits, seeds: int = 1) -> None:
+    def __init__(
+        self, params: Params, benchmark: str, splits: Splits, seeds: Sequence[int], tasks: int = 0
+    ) -> None:
         self.params, self.benchmark, self.setup = params, benchmark, params.setup(benchmark)
         visible = {split: splits.examples[split] for split in SPLITS[:2]}
-        self.splits, self.seeds = replace(splits, examples=visible), self.setup.seeds[:seeds]
+        self.splits, self.seeds, self.tasks = replace(splits, examples=visible), seeds, tasks
 
     def trials(self, method: str, tried: list[Point]) -> list[tuple[Point, float]]:
         """Each point with its mean validation accuracy over the seeds, the best first."""
         methods = [self.params.method(self.benchmark, method, point) for point in tried]
         jobs = [Job(self.setup, seed, *typed) for typed in methods for seed in self.seeds]
-        scores, seeds = spread(_scores, self.splits, jobs, self.params.run.source), len(self.seeds)
+        work, seeds = partial(_scores, self.tasks), len(self.seeds)
+        scores = spread(work, self.splits, jobs, self.params.run.source)
         if not any(scores):
             raise DivergenceError(f"every trial of {method} diverged: try lower rates")
         scored = [(point, fmean(scores[n * seeds :][:seeds])) for n, point in enumerate(tried)]

@@ -29,7 +29,7 @@ class Workspace:
 
     def inputs(self, method: str) -> str:
         """A hash that a result carries, to tell it from one that other params left behind."""
-        budget = self.setup.model_dump(include={"network", "training"})
+        budget = self.setup.model_dump(include={"network", "training", "scoring"})
         settings = self.params.method(self.benchmark, method)[1].model_dump()
         seeds = self.params.seeds(self.benchmark, method)
         text = json.dumps([budget, settings, seeds, digest(self.splits)], default=str)

@@ -30,9 +30,7 @@ def precision(device: torch.device, training: bool = False) -> Iterator[None]:
     else:
         # This hands products to oneDNN, twice as fast as MKL on AMD's AVX-512 processors. They
         # stay float32, since oneDNN takes up the offer of bfloat16 only where there is AMX.
-        wide = backends.cpu.get_cpu_capability() == "AVX512"
-        offer = wide and not torch.cpu._is_amx_tile_supported()
-        wanted = [(backends.mkldnn.matmul, "fp32_precision", "bf16")] if offer else []
+        wanted = [(backends.mkldnn.matmul, "fp32_precision", "bf16")] * prefers_onednn(device)
     before = [(owner, name, getattr(owner, name)) for owner, name, _ in wanted]
     try:
         for setting in wanted:
@@ -41,6 +39,11 @@ def precision(device: torch.device, training: bool = False) -> Iterator[None]:
     finally:
         for setting in before:
             setattr(*setting)
+
+
+def prefers_onednn(device: torch.device) -> bool:
+    is_wide = device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return is_wide and not torch.cpu._is_amx_tile_supported()
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:

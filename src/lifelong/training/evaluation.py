@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from lifelong.data.examples import Examples, masked
 from lifelong.nets.network import evaluating
 from lifelong.training.device import precision
+from lifelong.training.fast.attention import plain_attention
 
 VALUES_AT_ONCE = {"cpu": 2**19, "cuda": 2**23}  # input values in one batch
 Forward = Callable[[Tensor], Tensor]
@@ -15,16 +16,21 @@ Forward = Callable[[Tensor], Tensor]
 
 def batch_size(net: nn.Module, examples: Examples) -> int:
     values = max(examples.shape.numel(), getattr(net, "input_values", 0))
-    return max(1, VALUES_AT_ONCE.get(examples.device.type, 2**19) // values)
+    values /= 1 + getattr(net, "bfloat16", False)
+    return max(1, int(VALUES_AT_ONCE.get(examples.device.type, 2**19) / values))
 
 
 def outputs(net: nn.Module, examples: Examples, forward: Forward | None = None) -> Tensor:
     """All the logits of the examples; `forward` stands in for the network's own."""
     if not examples.in_memory:
         return torch.cat(list(outputs_in_chunks(net, examples, forward)))
-    with evaluating(net), torch.no_grad(), precision(examples.device):
+    device = examples.device
+    with evaluating(net), torch.no_grad(), precision(device), plain_attention(net, device):
         batches = examples.batches(batch_size(net, examples))
-        return torch.cat([(forward or net)(batch.inputs) for batch in batches])
+        if not getattr(net, "bfloat16", False):
+            return torch.cat([(forward or net)(batch.inputs) for batch in batches])
+        with torch.autocast(device.type, torch.bfloat16):
+            return torch.cat([(forward or net)(batch.inputs).float() for batch in batches])
 
 
 def outputs_in_chunks(

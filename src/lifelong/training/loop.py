@@ -16,6 +16,7 @@ from lifelong.progress import progress
 from lifelong.settings import derive_seed
 from lifelong.training.device import precision
 from lifelong.training.fast import cuda
+from lifelong.training.fast.attention import plain_attention
 from lifelong.training.fast.dense import Dense
 from lifelong.training.fast.rotated_inputs import inputs_rotated
 from lifelong.training.fit import Fit, Steps
@@ -178,7 +179,8 @@ def train(*fits: Fit) -> None:
 def _conditions(fit: Fit) -> Iterator[None]:
     """Seeded dropout and fast arithmetic, whatever the host has set; all is put back after."""
     device, seed = fit.examples.device, derive_seed(fit.seed, "dropout")
-    with seeded(seed, device), precision(device, training=True), torch.enable_grad():
+    attention = plain_attention(fit.net, device)
+    with seeded(seed, device), precision(device, training=True), attention, torch.enable_grad():
         yield
 
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from lifelong.nets.blocks import blocks, depths
-from lifelong.nets.model import Model
+from lifelong.nets.model import HEAD, Model
 from lifelong.settings import Training
 from lifelong.training.fit import Fit
 
@@ -30,4 +30,7 @@ def rate_factors(fit: Fit) -> dict[str, Tensor | float]:
         names = blocks(fit.net)
         for name, depth in depths(fit.net, names).items():
             factors[name] = factors.get(name, 1.0) * training.layer_decay ** (len(names) - depth)
+    if isinstance(fit.net, Model) and training.head_rate != 1:
+        for name, _ in fit.net.head.named_parameters(HEAD):
+            factors[name] = factors.get(name, 1.0) * training.head_rate
     return factors

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from lifelong.data.sources.images import Shape, read_images
-from lifelong.data.sources.source import Source
+from lifelong.data.sources.source import Source, pixel_order
 from lifelong.errors import InputError
 
 
@@ -23,7 +23,7 @@ class File:
 class Listing:
     train: Sequence[File]
     test: Sequence[File]
-    classes: list[str]
+    classes: list[str]  # in alphabetical order
     grouped_by: Literal["track", "style"]
 
     def check_whole(self, folder: Path, counts: tuple[int, int, int]) -> None:
@@ -32,11 +32,13 @@ class Listing:
             raise InputError(f"{folder} has {words(*found)}, but a whole copy has {words(*counts)}")
 
     def read(self, shape: Shape) -> Source:
-        train, test = (
-            (
-                read_images([file.path for file in files], shape),
-                np.array([file.label for file in files], np.int64),
-            )
-            for files in (self.train, self.test)
-        )
-        return Source.ordered(train, test, self.classes)
+        train, test = _read(self.train, shape), _read(self.test, shape)
+        return Source(*train[:2], *test[:2], self.classes, self.grouped_by, (train[2], test[2]))
+
+
+def _read(files: Sequence[File], shape: Shape) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Images, labels and groups, in content order."""
+    images = read_images([file.path for file in files], shape)
+    labels = np.array([file.label for file in files], np.int64)
+    order = pixel_order(images, labels)
+    return images[order], labels[order], np.array([file.group for file in files])[order]

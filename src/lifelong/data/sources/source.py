@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -18,6 +19,8 @@ class Source:
     test_images: np.ndarray
     test_labels: np.ndarray
     classes: list[str]
+    grouped_by: Literal["track", "style"] | None = None
+    groups: tuple[np.ndarray, ...] = ()  # the name of each training and each test image's
 
     @classmethod
     def ordered(cls, train: Examples, test: Examples, classes: Sequence[str]) -> "Source":
@@ -37,5 +40,9 @@ def content_order(digests: Sequence[bytes], labels: np.ndarray) -> np.ndarray:
 
 
 def in_content_order(images: np.ndarray, labels: np.ndarray) -> Examples:
-    order = content_order([hashlib.sha256(image.tobytes()).digest() for image in images], labels)
+    order = pixel_order(images, labels)
     return np.ascontiguousarray(images[order]), labels[order]
+
+
+def pixel_order(images: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return content_order([hashlib.sha256(image.tobytes()).digest() for image in images], labels)

@@ -1,5 +1,6 @@
-"""Regularize, Expand and Compress. `rec`, `rec-all` and `rec-plus` differ in settings only."""
+"""Regularize, Expand and Compress: the paper's chain, and the one for pretrained networks."""
 
 from lifelong.methods.rec.chain import Learner
+from lifelong.methods.rec.merging import Learner as Merger
 
-__all__ = ["Learner"]
+__all__ = ["Learner", "Merger"]

@@ -1,21 +1,21 @@
 """Algorithm 1. All three steps are anchored at the previous task's compressed network."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
 from typing import Any
 
 from torch import nn
 
-from lifelong.checkpoint import Tensors, nest, part
+from lifelong.checkpoint import Saved, Tensors, nest, part
 from lifelong.data.examples import held_out
 from lifelong.data.tasks import Task
 from lifelong.importance.memory import Memory
-from lifelong.methods.base import Method
 from lifelong.methods.rec.compress import imitation
 from lifelong.methods.rec.controller import Controller, Plan
 from lifelong.methods.rec.expand import search
 from lifelong.methods.rec.rehearsal import Mixture, rehearsing
 from lifelong.methods.rec.settings import Chain
+from lifelong.methods.rec.steps import Stepwise
 from lifelong.nets.model import Model
 from lifelong.nets.network import count_parameters
 from lifelong.settings import derive_seed
@@ -26,7 +26,7 @@ from lifelong.training.objective import Objective, Term
 from lifelong.training.penalty import Penalty
 
 
-class Learner(Method):
+class Learner(Stepwise):
     Settings = Chain
     settings: Chain
 
@@ -44,11 +44,6 @@ class Learner(Method):
     def learn_first(self, task: Task) -> Steps:
         self._mixture_so_far(task)  # inputs that are too large for it are refused before training
         yield from super().learn_first(task)
-
-    def learn(self, task: Task) -> Steps:
-        yield from self.regularize(task)
-        yield from self.expand(task)
-        yield from self.compress(task)
 
     def regularize(self, task: Task) -> Steps:
         """Eq. 5."""
@@ -118,6 +113,25 @@ class Learner(Method):
             self.mixture = Mixture(**mixture)
         if controller := part("controller", state):
             self.controller.load_state_dict(controller)
+
+    def left(self) -> tuple[Model, Saved]:
+        if not self.plan:
+            return self.regularized, ({}, {})
+        controller = nest("state/controller", self.controller.state_dict())
+        return self.teacher, (controller, {"plan": asdict(self.plan)})
+
+    def take_up(self, steps: Sequence[tuple[Model, Saved]]) -> None:
+        self.regularized = self.net.copy()
+        self.regularized.load_state_dict(steps[0][0].state_dict())
+        teacher, (tensors, description) = steps[-1]
+        if plan := description.get("plan"):
+            self.teacher, teacher.prefix, teacher.bfloat16 = (
+                teacher,
+                self.net.prefix,
+                self.net.bfloat16,
+            )
+            self.plan = Plan(**{kind: tuple(names) for kind, names in plan.items()})
+            self.controller.load_state_dict(part("state/controller", tensors))
 
     def describe(self, score: Callable[[nn.Module], float]) -> dict[str, Any]:
         if self.plan is None:

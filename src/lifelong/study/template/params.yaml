@@ -18,10 +18,5 @@ settings:
     ewc: {rate: $rate, strength: 100, examples: 256, head: statistics}
     lwf: {rate: $rate, weight: 1, head: statistics}
     refit: {}
-    rec-plus:
-      head: statistics
-      importance: {examples: 256}
-      regularize: {rate: $rate, strength: 100, old_outputs: 1}
-      expand: {rate: $rate, search: none}
-      compress: {rate: $rate}
+    rec-plus: $chain
     joint: {rate: $rate, head: statistics}

@@ -1,0 +1,186 @@
+"""`rec-plus` on a pretrained network: the three steps, in closed form where they can be."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+import torch
+
+from lifelong.checkpoint import Saved, Tensors, nest, part
+from lifelong.data.tasks import Task
+from lifelong.head.room import Errors, leans_on_inner_layers
+from lifelong.head.solving import Solution, cosine_head
+from lifelong.head.update import HeadUpdate
+from lifelong.importance.moments import input_moments, merged_change
+from lifelong.methods.base import TOO_FEW, Budget, Head
+from lifelong.methods.rec.steps import Stepwise
+from lifelong.nets.heads import Cosine
+from lifelong.nets.model import Model
+from lifelong.nets.network import trainable
+from lifelong.settings import Count, NonNegative, Positive, Settings, Share
+from lifelong.training.fit import Steps
+
+FEWEST_ERRORS = 5  # fewer held-out errors may well be mislabelled images
+# The head leans on inner layers once the last layer alone has made so many times their errors,
+# and so many more.
+LEAN_RATIO, LEAN_MARGIN = 1.5, 8
+
+
+class Decide(Settings):
+    room: Share = 0.02  # of the held-out images; with fewer errors, nothing trains
+    always: bool = False  # train whatever they say
+
+
+class Teach(Budget):
+    rate: Positive = 1.5e-4
+
+
+class Merge(Settings):
+    # mean: the teacher counts for its share of the images. none: it replaces the network.
+    importance: Literal["weighted", "plain", "mean", "none"] = "weighted"
+    examples: Count = 128  # that the moments are taken on
+    prior: NonNegative = 10  # the classes that the pretraining counts for
+    carry: NonNegative = 0.4  # the share of the new images' drift that the old classes are given
+
+
+class Merging(Head):
+    head: Literal["statistics"] = "statistics"
+    regularize: Decide = Decide()
+    expand: Teach = Teach()
+    compress: Merge = Merge()
+
+
+class Learner(Stepwise):
+    Settings = Merging
+    settings: Merging
+
+    def start(self) -> None:
+        self.moments: Tensors = {}  # their mean over all images so far
+        self.lean = 0.0  # the last layer's excess errors, as a running sum that stays above zero
+        self.has_trained = False
+        self.previous = self.net
+        self.teacher: Model | None = None
+        self._new_moments: Tensors = {}
+
+    @property
+    def leans(self) -> bool:
+        return self.lean > LEAN_MARGIN
+
+    @property
+    def reads_inner_layers(self) -> bool:
+        """Their statistics go stale when the network moves, so then only where they are needed."""
+        return self.leans or not self.has_trained
+
+    def begin(self, task: Task) -> Task:
+        self.teacher, self._new_moments = None, {}
+        return super().begin(task)
+
+    def may_train(self, task: Task) -> bool:
+        return True  # `regularize` decides
+
+    def learn_first(self, task: Task) -> Steps:
+        return self.learn(task)
+
+    def regularize(self, task: Task) -> Steps:
+        """The head has taken in the task. Is there anything left that training would gain?"""
+        how, sample = self.settings.regularize, self._update.batch.sample
+        errors = Errors.of(sample[: 0 if self.leans else None], self.net.blocks)
+        if not (self.leans or how.always):
+            self._set_lean(max(0, self.lean + errors.last_layer - LEAN_RATIO * errors.all_layers))
+        if self.leans:
+            self.untrained = "it leans on inner layers, which training would spoil"
+        elif not (errors.images and self._update.can_follow):
+            self.untrained = TOO_FEW
+        elif errors.all_layers < max(FEWEST_ERRORS, how.room * errors.images) and not how.always:
+            self.untrained = "it already gets nearly all held-out images right"
+        yield []
+
+    def expand(self, task: Task) -> Steps:
+        """A free copy learns the task's own classes. The old ones, as rivals, would push it far."""
+        if self.untrained:
+            return
+        self.teacher, examples = self.net.copy(), task.examples
+        self.teacher.set_layers(cosine_head(self._update.unmoved.statistics, len(task.names)))
+        absent = examples.labels.bincount(minlength=len(task.names)) == 0
+        examples = replace(examples, mask=absent.expand(len(absent), -1))
+        yield self.fit(task, "expand", self.settings.expand, net=self.teacher, examples=examples)
+
+    def compress(self, task: Task) -> Steps:
+        """Each layer takes over as much of the teacher as the old tasks' inputs allow."""
+        if self.teacher:
+            how, statistics = self.settings.compress, self._update.unmoved.statistics
+            self._new_moments, share = self._moments_on(self.teacher, task), self._share(task)
+            self.previous, self.net = self.net, self.net.copy()
+            damping = len(statistics.looks) / (len(statistics.looks) + how.prior)
+            for name, weight in trainable(self.net.backbone).items():
+                change = self.teacher.backbone.get_parameter(name).detach() - weight.detach()
+                old, new = (m.get(f"backbone.{name}") for m in (self.moments, self._new_moments))
+                if old is not None and new is not None:
+                    change = damping * merged_change(change, old, new, share)
+                elif how.importance != "none":
+                    change *= damping * share
+                weight.data += change
+            self.has_trained = True
+        yield []
+
+    def remember(self, task: Task) -> None:
+        """Also of a task that trained nothing, since a later one may."""
+        share = self._share(task)
+        new = {} if self.leans else self._new_moments or self._moments_on(self.net, task)
+        self.moments = {n: self.moments.get(n, own).lerp(own, share) for n, own in new.items()}
+
+    def take_over(self, task: Task) -> None:
+        if self.statistics and leans_on_inner_layers(self.statistics):
+            self.lean = LEAN_MARGIN + 1
+        super().take_over(task)
+
+    def state(self) -> Tensors:
+        own = {"lean": torch.tensor(self.lean), "has_trained": torch.tensor(self.has_trained)}
+        return own | nest("moments", self.moments)
+
+    def restore(self, state: Tensors) -> None:
+        self.moments = part("moments", state)
+        self.lean, self.has_trained = float(state.get("lean", 0)), bool(state.get("has_trained"))
+
+    def notes(self) -> dict[str, int | str]:
+        return {"trained": int(not self.untrained)}
+
+    def left(self) -> tuple[Model, Saved]:
+        net = (self.teacher or self.net).copy()
+        if isinstance(net.head, Cosine):
+            net.set_layers(net.head.as_linear())
+        return net, ({}, {"lean": self.lean, "untrained": self.untrained})
+
+    def take_up(self, steps: Sequence[tuple[Model, Saved]]) -> None:
+        net, (_, decision) = steps[-1]
+        self._set_lean(decision["lean"])
+        self.untrained = decision["untrained"]
+        if steps[1:] and not self.untrained:
+            self.teacher = self.net.copy()
+            self.teacher.backbone.load_state_dict(net.backbone.state_dict())
+
+    def _set_lean(self, lean: float) -> None:
+        read_them, self.lean = self.reads_inner_layers, lean
+        if self.reads_inner_layers and not read_them:
+            self._update.read_inner_layers()
+
+    def _followed(self, update: HeadUpdate) -> Solution:
+        """Nothing is taken back: the merge has kept the old classes' drift small already."""
+        return update.carried(self.previous, self.net, self.settings.compress.carry)
+
+    @property
+    def _update(self) -> HeadUpdate:
+        assert self._head_update
+        return self._head_update
+
+    def _share(self, task: Task) -> float:
+        """The task's, of all images so far."""
+        statistics = self._head_update.unmoved.statistics if self._head_update else self.statistics
+        return min(1, len(task.examples) / statistics.images) if statistics else 1
+
+    def _moments_on(self, net: Model, task: Task) -> Tensors:
+        how, seed = self.settings.compress, self.seed_for(task, "moments")
+        if how.importance in ("mean", "none") or not trainable(net.backbone):
+            return {}
+        sample = task.examples.sample(how.examples, seed)
+        return input_moments(net, sample, seed, how.importance == "weighted")
