@@ -1,7 +1,8 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BENCHMARKS ?= mnist-permutation mnist-variation cifar100 \
-	variational-mnist variational-cifar10 split-mnist split-cifar10 cub200
+	variational-mnist variational-cifar10 split-mnist split-cifar10 cub200 \
+	cifar100-vit gtsrb-vit pacs-vit cifar100-resnet cub40-by-2 cub40-by-20 cifar100-vit-parts
 
 .PHONY: repro paper report test lint bench
 
@@ -13,8 +14,9 @@ repro: .venv/installed
 paper: .venv/installed
 	@set -e; for name in $(BENCHMARKS); do \
 		params=$$(grep -l "^  $$name:" studies/*/params.yaml) || { echo "no study has $$name"; exit 1; }; \
-		dvc --cd $$(dirname $$params) repro collect@$$name; \
-		dvc --cd $$(dirname $$params) repro --single-item report; \
+		study="dvc --cd $$(dirname $$params)"; \
+		$$study repro $$($$study stage list --name-only | grep "^collect.*@$$name$$"); \
+		$$study repro --single-item report; \
 	done
 	$(MAKE) report
 

@@ -5,7 +5,7 @@
 run:
   study: quick
   root: .
-  studies: [mnist, cifar100, cub200, frosting]  # their committed results are drawn too
+  studies: [mnist, cifar100, cub200, frosting, pretrained]  # their results are drawn too
   domains:
     benchmarks: [sample-permutation]
     methods: [sn, net2net, ewc, net2net-ewc, ewc-l1, ewc-l21, mwc, mwc-long, den, rewc, lwf, gem, pgn, joint]
@@ -21,7 +21,7 @@ run:
     methods: [base, scratch, finetune, ewc, mas, selfless, boostnet, frostnet]
   variants:  # chains that run in one stage each, and may be `like` rec-plus
     benchmarks: [sample-classes]
-    methods: [rec, rec-all, rec-plus, no-kronecker, no-old-outputs, no-expansion, random-search, literal-compression]
+    methods: [rec, rec-all, rec-plus, no-kronecker, no-old-outputs, with-search, random-search, literal-compression]
 
 # A local archive or folder for a data set. null: data/raw, and failing that the official download.
 sources: {mnist: null, cifar10: null, cifar100: null, cub200: null}
@@ -80,7 +80,7 @@ settings:
       importance: {basis: kronecker, examples: null}
       rehearsal: {clusters: 20}
       regularize: {rate: 0.1, strength: 3, l1: 0, l21: 0, old_outputs: 0, rehearse: 0.3}
-      expand: {rate: 0.1, search: controller, updates: 2, children: 2, child_epochs: 0.5, free: true, reward: new}
+      expand: {rate: 0.1, search: none, updates: 2, children: 2, child_epochs: 0.5, free: true, reward: new}
       compress: {rate: 0.1, loss: kl, weight: 1, literal: false}
 
   sample-classes:
@@ -105,11 +105,11 @@ settings:
       importance: {basis: kronecker, examples: null}
       rehearsal: {clusters: 0}
       regularize: {rate: 0.03, strength: 2, l1: 0, l21: 0, old_outputs: 1, rehearse: 0}
-      expand: {rate: 0.03, search: controller, updates: 2, children: 2, child_epochs: 0.5, free: true, reward: new}
+      expand: {rate: 0.03, search: none, updates: 2, children: 2, child_epochs: 0.5, free: true, reward: new}
       compress: {rate: 0.03, loss: kl, weight: 1, literal: false}
     no-kronecker: {like: rec-plus, importance: {basis: diagonal}, regularize: {strength: 10}}
     no-old-outputs: {like: rec-plus, regularize: {old_outputs: 0, rehearse: 0}}
-    no-expansion: {like: rec-plus, expand: {search: none}}
+    with-search: {like: rec-plus, expand: {search: controller}}
     random-search: {like: rec-plus, expand: {search: random}}
     literal-compression: {like: rec-plus, compress: {literal: true}}
 

@@ -44,7 +44,7 @@ settings:
       regularize: {rate: 0.1, strength: 60, l1: 1.0e-6, l21: 1.0e-6, old_outputs: 0, rehearse: 0}
       expand: {rate: 0.03, search: controller, updates: 4, children: 5, child_epochs: 0.5, free: false, reward: new, epochs: 10}
       compress: {rate: 0.01, loss: mse, weight: 0.01, literal: false, epochs: 10}
-    rec-plus:
+    rec-plus:  # with the search, as it ran on the GPU; no-expansion is the default form
       importance: {basis: kronecker, examples: 2000}
       regularize: {rate: 0.1, strength: 1.5, l1: 0, l21: 0, old_outputs: 1, rehearse: 0}
       expand: {rate: 0.05, search: controller, updates: 4, children: 5, child_epochs: 0.5, free: true, reward: new}

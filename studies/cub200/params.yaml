@@ -44,5 +44,5 @@ settings:
     rec-plus:
       importance: {basis: kronecker, examples: 200}
       regularize: {rate: 0.001, strength: 10, l1: 0, l21: 0, old_outputs: 1, rehearse: 0}
-      expand: {rate: 0.001, search: controller, updates: 4, children: 2, child_epochs: 0.2, free: true, reward: new}
+      expand: {rate: 0.001, search: none, updates: 4, children: 2, child_epochs: 0.2, free: true, reward: new}
       compress: {rate: 0.001, loss: kl, weight: 1, literal: false}

@@ -9,7 +9,7 @@ run:
   chains: [rec, rec-plus]
   variants:
     benchmarks: [mnist-permutation]
-    methods: [no-kronecker, no-old-outputs, no-expansion, random-search, literal-compression]
+    methods: [no-kronecker, no-old-outputs, with-search, random-search, literal-compression]
 
 sources: {mnist: null}
 
@@ -50,11 +50,11 @@ settings:
       importance: {basis: kronecker, examples: null}
       rehearsal: {clusters: 20}
       regularize: {rate: 0.2, strength: 9, l1: 0, l21: 0, old_outputs: 0, rehearse: 0.1}
-      expand: {rate: 0.1, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: true, reward: new}
+      expand: {rate: 0.1, search: none, updates: 4, children: 5, child_epochs: 0.25, free: true, reward: new}
       compress: {rate: 0.2, loss: kl, weight: 1, literal: false}
     no-kronecker: {like: rec-plus, importance: {basis: diagonal}, regularize: {strength: 15}, seeds: 1}
     no-old-outputs: {like: rec-plus, regularize: {old_outputs: 0, rehearse: 0}, seeds: 1}
-    no-expansion: {like: rec-plus, expand: {search: none}, seeds: 1}
+    with-search: {like: rec-plus, expand: {search: controller}, seeds: 1}
     random-search: {like: rec-plus, expand: {search: random}, seeds: 1}
     literal-compression: {like: rec-plus, compress: {literal: true}, seeds: 1}
 
@@ -82,5 +82,5 @@ settings:
       importance: {basis: kronecker, examples: null}
       rehearsal: {clusters: 20}
       regularize: {rate: 0.2, strength: 2.5, l1: 0, l21: 0, old_outputs: 0, rehearse: 1}
-      expand: {rate: 0.1, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: true, reward: new}
+      expand: {rate: 0.1, search: none, updates: 4, children: 5, child_epochs: 0.25, free: true, reward: new}
       compress: {rate: 0.2, loss: kl, weight: 1, literal: false}

@@ -22,7 +22,6 @@ mnist-permutation:
       compress.rate: [0.002, 0.2]
       compress.weight: [0.001, 0.01]
     rec-plus:
-      expand.search: [none]
       regularize.strength: [2, 4, 9, 18]
       regularize.rehearse: [0.1, 0.4]
 mnist-variation:
@@ -48,6 +47,5 @@ mnist-variation:
       regularize.strength: [60, 100]
       compress.weight: [0.001, 0.01]
     rec-plus:
-      expand.search: [none]
       regularize.strength: [2.5, 6]
       regularize.rehearse: [0.3, 1]

@@ -17,7 +17,7 @@ FIRST_RATE, BOOSTER_RATE = 1e-3, 3e-3
 FROSTING_RATES = {"stack": 3e-4, "module": 1e-4, "timm": 1e-5}
 RATE = 1e-4
 FROZEN_SHARE = 0.6  # of a timm backbone's blocks
-MERGING = {"batch": 16, "warmup": 0.15, "head_rate": 10}  # as in the study of pretrained networks
+MERGING = {"batch": 16, "warmup": 0.15}  # as in the study of pretrained networks
 EXAMPLES, STRENGTH = 256, 3000
 
 

@@ -24,7 +24,7 @@ from lifelong.head.solving import solved
 from lifelong.head.update import is_good_sample
 from lifelong.methods.base import Method
 from lifelong.nets.adopted import Adopted
-from lifelong.nets.tapping import usual_taps
+from lifelong.nets.tapping import choose_taps
 from lifelong.settings import derive_seed, merged
 from lifelong.text import some_of
 from lifelong.training.device import precision
@@ -97,7 +97,7 @@ def updated(
         classes=sorted(set(parts[0].names)),
     )
     new_classes = task.names[len(model.classes) :]
-    keys = (batch.digests + task.examples.labels.cpu())[-len(task.train) :].unique()
+    keys = batch.keys[-len(task.train) :].unique()
     unknown = ~torch.isin(keys, before.statistics.keys) if before.statistics else keys >= 0
     return after, Update(
         new_classes, images, len(task.train) - int(unknown.sum()), name, share, wins, untrained
@@ -139,8 +139,7 @@ def _check_replaceable(before: Learnt, trained: Adopted, old: Examples, name: st
 
 def _beside_trained_head(before: Learnt, task: Task) -> tuple[Learnt, float | None, Gathered]:
     model = before.model.copy()
-    if model.taps is None:
-        model.taps = usual_taps(model).to(model.device)
+    choose_taps(model)
     batch = gathered(before.statistics or no_statistics(model), model, task.examples, task.groups)
     solution = solved(with_kept(batch.statistics, batch.sample), len(task.names), batch)
     after, wins = replace(before, model=model).with_head(task.names, solution, before.trained_head)

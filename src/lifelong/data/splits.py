@@ -60,16 +60,10 @@ def split_source(
     _, firsts, places = np.unique(tracks, return_index=True, return_inverse=True)
     held_firsts = _hold_out(train[firsts], labels, data.validation, data, "validation")[1]
     held = np.isin(train[firsts], held_firsts)[places]
-    training = source.train_images, labels
-    tested = np.arange(len(source.test_labels)) if test is None else test
-    each = zip(
-        [training, training, (source.test_images, source.test_labels)],
-        [train[~held], train[held], tested],
-        strict=True,
-    )
-    return _limited(
-        data, [Examples(*(torch.from_numpy(a[rows]) for a in own)) for own, rows in each]
-    )
+    training = Examples(torch.from_numpy(source.train_images), torch.from_numpy(labels))
+    tested = Examples(torch.from_numpy(source.test_images), torch.from_numpy(source.test_labels))
+    dealt = [training[torch.from_numpy(rows)] for rows in (train[~held], train[held])]
+    return _limited(data, [*dealt, tested if test is None else tested[torch.from_numpy(test)]])
 
 
 def _hold_out(

@@ -26,6 +26,12 @@ class Gathered:
     images: int  # the same
     sample: Sample  # a random part of those images
     digests: Tensor  # of every example, known or not
+    labels: Tensor  # the same
+
+    @property
+    def keys(self) -> Tensor:
+        """As `Statistics.keys`."""
+        return self.digests + self.labels
 
 
 def features(net: Model, examples: Examples) -> Tensor:
@@ -85,7 +91,7 @@ def gathered(
             owners.append(len(before.looks) + own.unique())
     statistics = statistics.with_looks_joined(torch.cat(owners))
     looks, images = len(statistics.looks) - len(before.looks), statistics.images - before.images
-    return Gathered(statistics, looks, images, sample, torch.cat(seen))
+    return Gathered(statistics, looks, images, sample, torch.cat(seen), examples.labels.cpu())
 
 
 def forgotten(statistics: Statistics, net: Model, examples: Examples) -> tuple[Statistics, Tensor]:

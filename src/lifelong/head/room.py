@@ -42,6 +42,6 @@ def _errors(sample: Sample, blocks: tuple[int, ...]) -> tuple[int, int]:
     if len(sample.labels.unique()) < 2:
         return 0, 0
     alone = Statistics.empty(blocks).added(sample, sample.labels)
-    batch = Gathered(alone, len(alone.looks), len(sample), sample, sample.digests)
+    batch = Gathered(alone, len(alone.looks), len(sample), sample, sample.digests, sample.labels)
     evidence = solved(alone, int(sample.labels.max()) + 1, batch).statistics.evidence
     return len(evidence), int((evidence.leads[:, 0] > 0).sum())

@@ -51,8 +51,7 @@ class HeadUpdate:
         self.batch = self.unmoved.batch
         self.before: dict[str, Tensor] | None = None
         # Are the examples enough to build all the statistics anew?
-        given = self.batch.digests + task.examples.labels.cpu()
-        self.has_past = not old or bool(torch.isin(old.keys, given).all())
+        self.has_past = not old or bool(torch.isin(old.keys, self.batch.keys).all())
 
     def read_inner_layers(self) -> None:
         """After all, where the update was made without them."""

@@ -21,7 +21,7 @@ from lifelong.nets.architecture import Family
 from lifelong.nets.model import Model
 from lifelong.nets.network import count_parameters
 from lifelong.nets.prefix import freeze
-from lifelong.nets.tapping import usual_taps
+from lifelong.nets.tapping import choose_taps
 from lifelong.settings import Positive, Settings, Training, derive_seed
 from lifelong.training import sampling
 from lifelong.training.early_stopping import EarlyStopping
@@ -34,6 +34,7 @@ TOO_FEW = f"training needs 2 classes and {FEWEST_WITNESSES} new images"
 class Budget(Settings):
     rate: Positive
     epochs: Positive | None = None  # None: the benchmark's
+    head_rate: Positive | None = None  # the same
 
 
 class Head(Settings):
@@ -134,7 +135,8 @@ class Method:
     ) -> Fit:
         """Training of the network on the task, at the rate of `how` or else of the settings."""
         how, spec = how or self.settings, self.net.spec
-        training, order = self.training.but(rate=how.rate, epochs=how.epochs), None
+        training = self.training.but(rate=how.rate, epochs=how.epochs, head_rate=how.head_rate)
+        order = None
         if training.balanced and "examples" not in changes:
             order = partial(sampling.balanced, task.groups)
         elif task.old and "examples" not in changes:
@@ -176,8 +178,8 @@ class Method:
         """Ready the model. Returns the task as its trained part sees it."""
         self._task, self.share, self.untrained, net = task, 1.0, "", self.net
         net.add_task(task.names, task.classes if task.setting == "task" or self.told_task else None)
-        if self.settings.head == "statistics" and net.taps is None and not self.statistics:
-            net.taps = usual_taps(net).to(net.device)
+        if self.settings.head == "statistics" and not self.statistics:
+            choose_taps(net)
         if self.settings.head == "statistics" and (task.number > 1 or net.spec.pretrained):
             update = HeadUpdate(net, self.statistics, task, self.reads_inner_layers)
             self._head_update = update

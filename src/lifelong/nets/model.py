@@ -56,7 +56,7 @@ class Model(nn.Module):
         self.classes: list[str] = []  # a class never changes its place
         self.tasks: list[range] = []  # each task's outputs, if predictions need the task
         self.taps: Taps | None = None  # None until they are chosen
-        self.bfloat16 = False  # outside of training too; a file does not keep it
+        self.mixed = False  # does it run in bfloat16 outside of training too? No file keeps this
         self._measured_width = 0 if isinstance(backbone, Stack) else self._measure_width()
         self.head: nn.Module = linear(torch.zeros(0, self.width), torch.zeros(0))
         self.familiarity: Familiarity | None = None

@@ -22,6 +22,12 @@ MOST_EXTRA_TOKENS = 16  # class tokens and registers
 STRIDES = (1, 2, 4, 8, 14, 16, 32, 64)  # of the usual patches
 
 
+def choose_taps(net: Model) -> None:
+    """The usual ones, unless it has its own."""
+    if net.taps is None:
+        net.taps = usual_taps(net).to(net.device)
+
+
 def usual_taps(net: Model) -> Taps:
     """A user's module has none, since any of its layers may come before an activation."""
     if net.spec.kind == "module":

@@ -45,7 +45,6 @@ ABLATIONS = {
     "no-moments": "merged by a running mean",
     "no-weighting": "with all positions alike in the moments",
     "no-carry": "with the old statistics left as they were",
-    "no-decision": "training on every task",
 }
 ORDER = (
     "base", "scratch", "finetune", "sn", "net2net", "ewc", "net2net-ewc", "ewc-l1", "ewc-l21",

@@ -43,7 +43,7 @@ class Job:
 
     def method(self, benchmark: Benchmark) -> Method:
         net = self.model(self.starts[0]) if self.starts else self.new_model(benchmark)
-        net.bfloat16 = self.setup.network.bfloat16 and has_fast_bfloat16(net.device)
+        net.mixed = self.setup.network.bfloat16 and has_fast_bfloat16(net.device)
         method = self.learner(net, self.settings, self.setup.training, self.seed)
         if self.starts:
             method.resume(self.starts[0])

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from lifelong.data.examples import Examples, masked
+from lifelong.nets.model import Model
 from lifelong.nets.network import evaluating
 from lifelong.training.device import precision
 from lifelong.training.fast.attention import plain_attention
@@ -16,8 +17,12 @@ Forward = Callable[[Tensor], Tensor]
 
 def batch_size(net: nn.Module, examples: Examples) -> int:
     values = max(examples.shape.numel(), getattr(net, "input_values", 0))
-    values /= 1 + getattr(net, "bfloat16", False)
-    return max(1, int(VALUES_AT_ONCE.get(examples.device.type, 2**19) / values))
+    most = VALUES_AT_ONCE.get(examples.device.type, 2**19) * (2 if _is_mixed(net) else 1)
+    return max(1, most // values)
+
+
+def _is_mixed(net: nn.Module) -> bool:
+    return isinstance(net, Model) and net.mixed
 
 
 def outputs(net: nn.Module, examples: Examples, forward: Forward | None = None) -> Tensor:
@@ -27,7 +32,7 @@ def outputs(net: nn.Module, examples: Examples, forward: Forward | None = None) 
     device = examples.device
     with evaluating(net), torch.no_grad(), precision(device), plain_attention(net, device):
         batches = examples.batches(batch_size(net, examples))
-        if not getattr(net, "bfloat16", False):
+        if not _is_mixed(net):
             return torch.cat([(forward or net)(batch.inputs) for batch in batches])
         with torch.autocast(device.type, torch.bfloat16):
             return torch.cat([(forward or net)(batch.inputs).float() for batch in batches])

@@ -22,6 +22,6 @@ def test_plain_attention_gives_the_same_and_leaves_the_network_as_it_was(
 
 def test_passes_in_bfloat16_give_floats_that_are_close():
     net, examples = toys.net(toys.VIT), toys.examples(4, shape=toys.RGB)
-    exact, net.bfloat16 = outputs(net, examples, net.features), True
+    exact, net.mixed = outputs(net, examples, net.features), True
     rough = outputs(net, examples, net.features)
     assert rough.dtype == torch.float32 and 0 < (rough - exact).norm() < 0.05 * exact.norm()

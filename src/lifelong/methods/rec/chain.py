@@ -125,10 +125,10 @@ class Learner(Stepwise):
         self.regularized.load_state_dict(steps[0][0].state_dict())
         teacher, (tensors, description) = steps[-1]
         if plan := description.get("plan"):
-            self.teacher, teacher.prefix, teacher.bfloat16 = (
+            self.teacher, teacher.prefix, teacher.mixed = (
                 teacher,
                 self.net.prefix,
-                self.net.bfloat16,
+                self.net.mixed,
             )
             self.plan = Plan(**{kind: tuple(names) for kind, names in plan.items()})
             self.controller.load_state_dict(part("state/controller", tensors))

@@ -33,6 +33,7 @@ class Decide(Settings):
 
 class Teach(Budget):
     rate: Positive = 1.5e-4
+    head_rate: Positive | None = 10
 
 
 class Merge(Settings):
