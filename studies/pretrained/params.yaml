@@ -66,9 +66,9 @@ benchmarks:
 settings:
   cifar100-vit:
     sn: {rate: 0.00003, seeds: 1}
-    ewc: {head: statistics, rate: 0.0001, strength: 3000, examples: 64, seeds: 1}
-    lwf: {head: statistics, rate: 0.0001, weight: 1, seeds: 1}
-    si: {head: statistics, rate: 0.0001, strength: 10, seeds: 1}
+    ewc: {head: statistics, rate: 0.0001, strength: 100, examples: 64, seeds: 1}
+    lwf: {head: statistics, rate: 0.0001, weight: 0.3, seeds: 1}
+    si: {head: statistics, rate: 0.0001, strength: 30, seeds: 1}
     rec:
       head: statistics
       importance: {examples: 64}
@@ -76,7 +76,7 @@ settings:
       expand: {rate: 0.0001, epochs: 1, updates: 2, children: 2, child_epochs: 0.1}
       compress: {rate: 0.00003, epochs: 1, weight: 0.01}
       seeds: 1
-    er: {rate: 0.0001, buffer: 500, seeds: 1}
+    er: {rate: 0.00004, head_rate: 60, buffer: 500, seeds: 1}
     derpp: {rate: 0.00003, buffer: 500, alpha: 0.1, beta: 0.5, seeds: 1}
     icarl: {rate: 0.0001, buffer: 500, seeds: 1}
     refit: {seeds: 1}
@@ -86,13 +86,13 @@ settings:
     joint: {head: statistics, once: true, best_head: true, rate: 0.00015, seeds: 1}
   # Every method keeps the settings that it had on CIFAR-100.
   gtsrb-vit:
-    er: {rate: 0.0001, buffer: 500}
+    er: {rate: 0.00004, head_rate: 60, buffer: 500}
     refit: {}
     ranpac: {rate: 0.001}
     rec-plus: {}
     joint: {head: statistics, once: true, best_head: true, rate: 0.00015}
   pacs-vit:
-    er: {rate: 0.0001, buffer: 500}
+    er: {rate: 0.00004, head_rate: 60, buffer: 500}
     refit: {}
     ranpac: {rate: 0.001}
     rec-plus: {}

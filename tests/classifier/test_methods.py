@@ -46,7 +46,10 @@ def test_old_classes_stay_and_a_file_between_updates_changes_nothing(
     side, module = SIDES[backbone], own_module() if backbone == "wrapped" else None
     name = weights / f"{backbone}.safetensors" if backbone.startswith("test") else backbone
     own = Classifier.wrap(module, SHAPE) if module else Classifier.new(name, shape=(3, side, side))
-    learn(own, FIRST, method=method).save(tmp_path / "first")
+    merges = method == "rec-plus" and own.model.spec.pretrained  # it would find no room here
+    learn(own, FIRST, method=method, settings={"regularize.always": True} if merges else {}).save(
+        tmp_path / "first"
+    )
     before, size = weights_of(own.model.backbone), count_parameters(own.model)
     has_state = bool(checkpoint.part("state", checkpoint.load(tmp_path / "first")[0]))
     assert has_state == (method != "lwf")  # its teacher is the model itself

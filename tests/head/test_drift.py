@@ -15,9 +15,8 @@ def statistics_of(features):
     return Statistics.empty((8,)).added(Sample(features, LABELS, 8 * torch.arange(400)), LABELS)
 
 
-def test_a_linear_drift_of_new_classes_carries_the_old_ones_to_where_they_went(monkeypatch):
-    monkeypatch.setattr("lifelong.head.drift.RIDGE", 1e-6)
-    carried = Drift.between(NEW, NEW @ MATRIX + SHIFT).carried(statistics_of(OLD))
+def test_a_linear_drift_of_new_classes_carries_the_old_ones_to_where_they_went():
+    carried = Drift.between(NEW, NEW @ MATRIX + SHIFT, ridge=1e-6).carried(statistics_of(OLD))
     expected = statistics_of(OLD @ MATRIX + SHIFT)
     assert (expected.means - statistics_of(OLD).means).abs().mean() > 0.5
     torch.testing.assert_close(carried.tensors(), expected.tensors(), rtol=1e-3, atol=1e-2)

@@ -33,7 +33,9 @@ class Drift:
         return self.centre + self.shift + self._linear(features - self.centre)
 
     def carried(self, old: Statistics) -> Statistics:
-        scatter = self._linear(self._linear(old.scatter).T)
+        # From the half that a file keeps, as rounding leaves the other a little different.
+        scatter = old.scatter.tril().add_(old.scatter.tril(-1).T)
+        scatter = self._linear(self._linear(scatter).T)
         looks = replace(old.looks, means=self.moved(old.looks.means))
         return replace(old, looks=looks, scatter=(scatter + scatter.T) / 2)
 

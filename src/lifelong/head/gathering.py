@@ -29,6 +29,11 @@ class Gathered:
     labels: Tensor  # the same
 
     @property
+    def share(self) -> float:
+        """That the new images have in the statistics."""
+        return self.images / self.statistics.images
+
+    @property
     def keys(self) -> Tensor:
         """As `Statistics.keys`."""
         return self.digests + self.labels

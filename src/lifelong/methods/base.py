@@ -261,7 +261,7 @@ class Method:
         if self.trains:
             self._set_training_head(self.statistics)
         self.remember(task)
-        if has_moved or self.state():
+        if has_moved or any(own.dim() for own in self.state().values()):  # importances
             self.statistics = self.statistics.sealed()
         self.net.set_layers(solution.head, solution.familiarity)
 

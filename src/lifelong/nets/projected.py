@@ -56,5 +56,5 @@ def projected(net: Model, weight: Tensor) -> Model:
     device = net.device
     model = Model(net.spec, Projected(net.backbone, weight).cpu())
     model.add_task(net.classes)
-    model.tasks = net.tasks
+    model.tasks, model.mixed = net.tasks, net.mixed
     return model.to(device)

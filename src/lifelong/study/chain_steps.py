@@ -24,11 +24,13 @@ def take_step(
     """Each job's checkpoint and metrics. Only a task's last step stores the importances."""
     chains, task = [cast(Stepwise, job.method(benchmark)) for job in jobs], benchmark.task(number)
     earlier, scoring = [job.starts[1:] for job in jobs], jobs[0].setup.scoring
-    started = time.process_time() - sum(own[-1][1].get("seconds", 0) for own in earlier if own)
+    started = time.process_time()
     pairs = [(chain, chain.begin(task)) for chain in chains]
     for job, chain, steps in zip(jobs, chains, earlier, strict=True):
         if steps:
             chain.take_up([(job.model(saved), saved) for saved in steps])
+    if earlier[0]:  # the task's first step has paid for `begin`
+        started = time.process_time() - sum(own[-1][1].get("seconds", 0) for own in earlier)
     name = "learn_first" if step == "consolidate" else step
     train_together(getattr(chain, name)(own) for chain, own in pairs if chain.may_train(own))
 

@@ -39,7 +39,7 @@ class Teach(Budget):
 class Merge(Settings):
     # mean: the teacher counts for its share of the images. none: it replaces the network.
     importance: Literal["weighted", "plain", "mean", "none"] = "weighted"
-    examples: Count = 128  # that the moments are taken on
+    examples: Count = 256  # that the moments are taken on
     prior: NonNegative = 10  # the classes that the pretraining counts for
     carry: NonNegative = 0.4  # the share of the new images' drift that the old classes are given
 
@@ -88,7 +88,11 @@ class Learner(Stepwise):
         errors = Errors.of(sample[: 0 if self.leans else None], self.net.blocks)
         if not (self.leans or how.always):
             self._set_lean(max(0, self.lean + errors.last_layer - LEAN_RATIO * errors.all_layers))
-        if self.leans:
+        if not (
+            trainable(self.net.backbone) and (self.settings.expand.epochs or self.training.epochs)
+        ):
+            self.untrained = "the settings leave nothing to train"
+        elif self.leans:
             self.untrained = "it leans on inner layers, which training would spoil"
         elif not (errors.images and self._update.can_follow):
             self.untrained = TOO_FEW
@@ -100,19 +104,22 @@ class Learner(Stepwise):
         """A free copy learns the task's own classes. The old ones, as rivals, would push it far."""
         if self.untrained:
             return
-        self.teacher, examples = self.net.copy(), task.examples
+        self.teacher, how = self.net.copy(), self.settings.expand
         self.teacher.set_layers(cosine_head(self._update.unmoved.statistics, len(task.names)))
-        absent = examples.labels.bincount(minlength=len(task.names)) == 0
-        examples = replace(examples, mask=absent.expand(len(absent), -1))
-        yield self.fit(task, "expand", self.settings.expand, net=self.teacher, examples=examples)
+        absent = task.examples.labels.bincount(minlength=len(task.names)) == 0
+        task = replace(task, train=replace(task.train, mask=absent.expand(len(absent), -1)))
+        yield self.fit(task, "expand", how, net=self.teacher)
 
     def compress(self, task: Task) -> Steps:
         """Each layer takes over as much of the teacher as the old tasks' inputs allow."""
         if self.teacher:
             how, statistics = self.settings.compress, self._update.unmoved.statistics
-            self._new_moments, share = self._moments_on(self.teacher, task), self._share(task)
+            self._new_moments, share = (
+                self._moments_on(self.teacher, task),
+                self._update.batch.share,
+            )
             self.previous, self.net = self.net, self.net.copy()
-            damping = len(statistics.looks) / (len(statistics.looks) + how.prior)
+            damping = len(statistics.classes) / (len(statistics.classes) + how.prior)
             for name, weight in trainable(self.net.backbone).items():
                 change = self.teacher.backbone.get_parameter(name).detach() - weight.detach()
                 old, new = (m.get(f"backbone.{name}") for m in (self.moments, self._new_moments))
@@ -126,7 +133,7 @@ class Learner(Stepwise):
 
     def remember(self, task: Task) -> None:
         """Also of a task that trained nothing, since a later one may."""
-        share = self._share(task)
+        share = self.batch.share if self.batch else 1
         new = {} if self.leans else self._new_moments or self._moments_on(self.net, task)
         self.moments = {n: self.moments.get(n, own).lerp(own, share) for n, own in new.items()}
 
@@ -173,11 +180,6 @@ class Learner(Stepwise):
     def _update(self) -> HeadUpdate:
         assert self._head_update
         return self._head_update
-
-    def _share(self, task: Task) -> float:
-        """The task's, of all images so far."""
-        statistics = self._head_update.unmoved.statistics if self._head_update else self.statistics
-        return min(1, len(task.examples) / statistics.images) if statistics else 1
 
     def _moments_on(self, net: Model, task: Task) -> Tensors:
         how, seed = self.settings.compress, self.seed_for(task, "moments")
