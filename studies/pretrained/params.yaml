@@ -26,7 +26,7 @@ benchmarks:
     scoring: {timed: true}
     seeds: [0, 1, 2]
   gtsrb-vit:
-    data: {source: gtsrb, tasks: classes, task_count: 10, setting: class, class_order: by_seed, limit: 60, test_limit: 25}
+    data: {source: gtsrb, tasks: classes, task_count: 10, setting: class, class_order: by_seed, limit: 40, test_limit: 25}
     network: {backbone: vit_tiny_patch16_224.augreg_in21k_ft_in1k, bfloat16: true}
     training: {optimizer: adam, rate: 0.0001, head_rate: 10, warmup: 0.15, epochs: 2, batch: 16}
     scoring: {timed: true}
@@ -83,20 +83,20 @@ settings:
     ranpac: {rate: 0.001, seeds: 1}
     slca: {rate: 0.0001, backbone_share: 0.03, seeds: 1}
     rec-plus: {}
-    joint: {head: statistics, once: true, best_head: true, rate: 0.00015, seeds: 1}
+    joint: {head: statistics, once: true, best_head: true, rate: 0.00007, seeds: 1}
   # Every method keeps the settings that it had on CIFAR-100.
   gtsrb-vit:
     er: {rate: 0.00004, head_rate: 60, buffer: 500}
     refit: {}
     ranpac: {rate: 0.001}
     rec-plus: {}
-    joint: {head: statistics, once: true, best_head: true, rate: 0.00015}
+    joint: {head: statistics, once: true, best_head: true, rate: 0.00007}
   pacs-vit:
     er: {rate: 0.00004, head_rate: 60, buffer: 500}
     refit: {}
     ranpac: {rate: 0.001}
     rec-plus: {}
-    joint: {head: statistics, once: true, best_head: true, rate: 0.00015}
+    joint: {head: statistics, once: true, best_head: true, rate: 0.00007}
   cifar100-resnet:
     refit: {}
     rec-plus: {}

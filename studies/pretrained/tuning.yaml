@@ -14,7 +14,6 @@ cifar100-vit:
     icarl: *replay
     ranpac: {rate: [0.0003, 0.001, 0.003]}
     slca: {backbone_share: [0.03, 0.1, 0.3]}
-    rec-plus: {expand.rate: [0.00007, 0.00015, 0.0003]}
     joint: {rate: [0.00007, 0.00015, 0.0003]}
 gtsrb-vit:  # what the decision not to train is worth
   tasks: 5
