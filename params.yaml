@@ -5,7 +5,7 @@
 run:
   study: quick
   root: .
-  studies: [mnist, cifar100, cub200, frosting, pretrained]  # their results are drawn too
+  studies: [mnist, cifar100, cub200, frosting, pretrained, vit-b]  # their results are drawn too
   domains:
     benchmarks: [sample-permutation]
     methods: [sn, net2net, ewc, net2net-ewc, ewc-l1, ewc-l21, mwc, mwc-long, den, rewc, lwf, gem, pgn, joint]
