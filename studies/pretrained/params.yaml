@@ -57,7 +57,7 @@ benchmarks:
     seeds: [0]
   # The ablation, on validation images and another order of the classes.
   cifar100-vit-parts:
-    data: {source: cifar100, tasks: classes, task_count: 10, setting: class, class_order: by_seed, limit: 20, test_limit: 30}
+    data: {source: cifar100, class_count: 50, tasks: classes, task_count: 5, setting: class, class_order: by_seed, limit: 20, test_limit: 40}
     network: {backbone: vit_tiny_patch16_224.augreg_in21k_ft_in1k, bfloat16: true}
     training: {optimizer: adam, rate: 0.0001, head_rate: 10, warmup: 0.15, epochs: 2, batch: 16}
     scoring: {split: validation, each_task: false}
@@ -80,7 +80,7 @@ settings:
     derpp: {rate: 0.00003, buffer: 500, alpha: 0.1, beta: 0.5, seeds: 1}
     icarl: {rate: 0.0001, buffer: 500, seeds: 1}
     refit: {seeds: 1}
-    ranpac: {rate: 0.001, seeds: 1}
+    ranpac: {rate: 0.001}  # the strongest on validation images of those that keep none
     slca: {rate: 0.0001, backbone_share: 0.03, seeds: 1}
     rec-plus: {}
     joint: {head: statistics, once: true, best_head: true, rate: 0.00007, seeds: 1}

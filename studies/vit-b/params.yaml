@@ -50,7 +50,7 @@ settings:
     derpp: {rate: 0.00003, buffer: 500, alpha: 0.1, beta: 0.5, seeds: 1}
     icarl: {rate: 0.0001, buffer: 500, seeds: 1}
     refit: {seeds: 1}
-    ranpac: {rate: 0.001, seeds: 1}
+    ranpac: {rate: 0.001}
     slca: {rate: 0.0001, backbone_share: 0.03, seeds: 1}
     rec-plus: {}
     joint: {head: statistics, once: true, best_head: true, rate: 0.00007, seeds: 1}
