@@ -24,7 +24,7 @@ from lifelong.settings import Training
 from lifelong.study.chain_steps import take_step
 from lifelong.study.sequence import learn_task, records
 from lifelong.training.device import find_device
-from lifelong.training.loop import train_together
+from lifelong.training.loop import train, train_together
 
 ADAM = {"optimizer": "adam", "epochs": 4}
 ALWAYS = {"regularize": {"always": True}, "expand": {"rate": 0.01}}
@@ -60,6 +60,21 @@ def test_it_beats_refit_on_poor_features_and_owes_that_to_the_merge():
     ours = accuracy(expand=rate)
     assert ours > accuracy("refit") + 0.05
     assert ours > accuracy(expand=rate, compress={"importance": "none"})
+
+
+def test_a_rate_is_cut_only_if_the_network_cannot_bear_it():
+    def taken(rate):
+        method, rates = (
+            job(expand={"rate": rate}, regularize={"always": True}).method(benchmark),
+            [],
+        )
+        for fit in filter(None, method.update(benchmark.task(1))):
+            train(fit)
+            rates.append(fit.training.rate)
+        return rates[-1]
+
+    benchmark = tasks()
+    assert taken(1e-3) == 1e-3 and 0.005 < taken(3) < 0.1
 
 
 @pytest.mark.parametrize("network", ["own", "vit", "resnet"])

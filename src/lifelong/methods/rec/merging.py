@@ -13,6 +13,7 @@ from lifelong.head.solving import Solution, cosine_head
 from lifelong.head.update import HeadUpdate
 from lifelong.importance.moments import input_moments, merged_change
 from lifelong.methods.base import TOO_FEW, Budget, Head
+from lifelong.methods.rec.safe_rate import at_safe_rate
 from lifelong.methods.rec.steps import Stepwise
 from lifelong.nets.heads import Cosine
 from lifelong.nets.model import Model
@@ -32,7 +33,7 @@ class Decide(Settings):
 
 
 class Teach(Budget):
-    rate: Positive = 1.5e-4
+    rate: Positive = 1.5e-4  # at most
     head_rate: Positive | None = 10
 
 
@@ -88,9 +89,8 @@ class Learner(Stepwise):
         errors = Errors.of(sample[: 0 if self.leans else None], self.net.blocks)
         if not (self.leans or how.always):
             self._set_lean(max(0, self.lean + errors.last_layer - LEAN_RATIO * errors.all_layers))
-        if not (
-            trainable(self.net.backbone) and (self.settings.expand.epochs or self.training.epochs)
-        ):
+        epochs = self.settings.expand.epochs or self.training.epochs
+        if not (epochs and trainable(self.net.backbone)):
             self.untrained = "the settings leave nothing to train"
         elif self.leans:
             self.untrained = "it leans on inner layers, which training would spoil"
@@ -108,16 +108,15 @@ class Learner(Stepwise):
         self.teacher.set_layers(cosine_head(self._update.unmoved.statistics, len(task.names)))
         absent = task.examples.labels.bincount(minlength=len(task.names)) == 0
         task = replace(task, train=replace(task.train, mask=absent.expand(len(absent), -1)))
-        yield self.fit(task, "expand", how, net=self.teacher)
+        fit = yield from at_safe_rate(self.teacher, self.fit(task, "expand", how, net=self.teacher))
+        yield fit
 
     def compress(self, task: Task) -> Steps:
         """Each layer takes over as much of the teacher as the old tasks' inputs allow."""
         if self.teacher:
             how, statistics = self.settings.compress, self._update.unmoved.statistics
-            self._new_moments, share = (
-                self._moments_on(self.teacher, task),
-                self._update.batch.share,
-            )
+            share = self._update.batch.share
+            self._new_moments = self._moments_on(self.teacher, task)
             self.previous, self.net = self.net, self.net.copy()
             damping = len(statistics.classes) / (len(statistics.classes) + how.prior)
             for name, weight in trainable(self.net.backbone).items():
