@@ -52,11 +52,12 @@ settings:
       regularize: {rate: 0.2, strength: 9, l1: 0, l21: 0, old_outputs: 0, rehearse: 0.1}
       expand: {rate: 0.1, search: none, updates: 4, children: 5, child_epochs: 0.25, free: true, reward: new}
       compress: {rate: 0.2, loss: kl, weight: 1, literal: false}
-    no-kronecker: {like: rec-plus, importance: {basis: diagonal}, regularize: {strength: 15}, seeds: 1}
-    no-old-outputs: {like: rec-plus, regularize: {old_outputs: 0, rehearse: 0}, seeds: 1}
+    # The next two and the last have the search, as with-search has.
+    no-kronecker: {like: rec-plus, expand: {search: controller}, importance: {basis: diagonal}, regularize: {strength: 15}, seeds: 1}
+    no-old-outputs: {like: rec-plus, expand: {search: controller}, regularize: {old_outputs: 0, rehearse: 0}, seeds: 1}
     with-search: {like: rec-plus, expand: {search: controller}, seeds: 1}
     random-search: {like: rec-plus, expand: {search: random}, seeds: 1}
-    literal-compression: {like: rec-plus, compress: {literal: true}, seeds: 1}
+    literal-compression: {like: rec-plus, expand: {search: controller}, compress: {literal: true}, seeds: 1}
 
   mnist-variation:
     sn: {rate: 0.0003}
@@ -82,5 +83,5 @@ settings:
       importance: {basis: kronecker, examples: null}
       rehearsal: {clusters: 20}
       regularize: {rate: 0.2, strength: 2.5, l1: 0, l21: 0, old_outputs: 0, rehearse: 1}
-      expand: {rate: 0.1, search: none, updates: 4, children: 5, child_epochs: 0.25, free: true, reward: new}
+      expand: {rate: 0.1, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: true, reward: new}
       compress: {rate: 0.2, loss: kl, weight: 1, literal: false}

@@ -175,9 +175,10 @@ def claims_table(study: Study, claims: pd.DataFrame) -> Table:
 
 def _ablation_rows(on: Benchmark, keys: list[str]) -> Iterator[dict[str, Any]]:
     changes = {papers.OURS: "the whole chain", **papers.ABLATIONS}
-    ours = on.file.methods.get(papers.OURS)
-    if ours and (search := papers.SEARCHES.get(ours.settings.get("expand", {}).get("search"))):
-        changes[papers.OURS] += f", {search}"
+    for name in changes.keys() & on.file.methods.keys():
+        search = on.file.methods[name].settings.get("expand", {}).get("search", "none")
+        if search != "none" and changes[name] != papers.SEARCHES[search]:
+            changes[name] += f", {papers.SEARCHES[search]}"
     methods = sorted(on.with_rival(changes), key=lambda method: method not in changes)
     for row in method_rows(on, methods, keys).to_dict("records"):
         method = row["method"]

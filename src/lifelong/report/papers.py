@@ -29,7 +29,6 @@ RETRAINING_METHODS = (
     "base", "scratch", "finetune", "ewc", "mas", "selfless", "boostnet", "frostnet",
 )  # fmt: skip
 SEARCHES = {
-    "none": "with no search",
     "controller": "with REC's controller search",
     "random": "with a random search",
 }
