@@ -120,13 +120,13 @@ def test_a_chain_with_no_search_is_not_said_to_choose(study):
 
 
 @pytest.mark.parametrize(
-    ("search", "words"), [("none", "no search"), ("controller", "REC's controller search")]
+    ("search", "words"), [("none", ""), ("controller", ", with REC's controller search")]
 )
 def test_the_ablations_say_whether_rec_plus_searched(tmp_path, search, words):
     methods = {name: scoring(0.5) for name in ("random-search", "with-search")}
     methods["rec-plus"] = scoring(0.5) | {"settings": {"expand": {"search": search}}}
     assert list(ablation_table(study_of(tmp_path, benchmark("mine", methods))).text.Change) == [
-        f"the whole chain, with {words}",
+        f"the whole chain{words}",
         "with REC's controller search",
         "with a random search",
     ]

@@ -61,3 +61,11 @@ def test_a_frosted_conv_has_the_rate_of_convs():
     with frosted(net):
         factors = rate_factors(Fit(net, toys.examples(), PLAIN.but(conv_rate=0.1), 0))
         assert factors == {name: 0.1 for name, _ in net.named_parameters() if "conv" in name}
+
+
+def test_the_head_has_a_rate_of_its_own():
+    net = toys.net()
+    before = toys.snapshot(net)
+    train(Fit(net, toys.examples(), PLAIN.but(head_rate=3), 0, total))
+    for name, step in {"head.weight": 3, "head.bias": 3, "backbone.fc1.weight": 1}.items():
+        torch.testing.assert_close(net.get_parameter(name), before[name] - step)
