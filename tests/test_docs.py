@@ -78,3 +78,18 @@ def test_the_adopted_network_s_figures_match_its_run():
         assert (float(row["Old species"]), float(row["New species"] or 0)) == (
             *found[run].values(),
         )
+
+
+def test_the_pretrained_headlines_match_their_runs():
+    runs = json.loads((ROOT / "studies/pretrained/metrics/runs/cifar100-vit.json").read_text())
+    table = rows("README.md", "On `cifar100-vit`")
+    assert len(table) >= 5
+    for method, kept, first, orders in map(dict.values, table):
+        last, result = (
+            runs["methods"][method]["runs"][0]["tasks"][-1],
+            SUMMARY["cifar100-vit"][method],
+        )
+        assert int(kept.replace(",", "")) == last["kept_examples"]
+        assert float(first) == pytest.approx(10 * sum(last["accuracy"]), abs=0.051)
+        spread = f"{100 * result['accuracy']:.1f} ± {100 * result['accuracy_std']:.1f}"
+        assert orders == (spread if result["seeds"] == 3 else "")
