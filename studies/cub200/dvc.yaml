@@ -109,10 +109,30 @@ stages:
     params: ['benchmarks.${item.benchmark}', 'settings.${item.benchmark}', run.methods, run.chains]
     outs:
     - metrics/runs/${item.benchmark}.json: {cache: false, persist: true}
+  prepare-frozen:
+    matrix: {benchmark: '${run.frozen.benchmarks}'}
+    cmd: python ../../stages prepare ${item.benchmark}
+    deps: [data/code/prepare.json]
+    params: [sources, 'benchmarks.${item.benchmark}.data']
+    outs: ['data/splits/${item.benchmark}.safetensors', 'data/splits/${item.benchmark}.pixels']
+  method-frozen:
+    matrix: {benchmark: '${run.frozen.benchmarks}', method: '${run.frozen.methods}'}
+    cmd: python ../../stages method ${item.benchmark} ${item.method}
+    deps: ['data/code/methods/${item.method}.json', 'data/code/networks/${item.benchmark}.json', 'data/splits/${item.benchmark}.safetensors']
+    params: ['benchmarks.${item.benchmark}.network', 'benchmarks.${item.benchmark}.training', 'benchmarks.${item.benchmark}.seeds',
+      'settings.${item.benchmark}.${item.method}']
+    outs: ['data/runs/${item.benchmark}/${item.method}.safetensors', 'data/runs/${item.benchmark}/${item.method}.json']
+  collect-frozen:
+    matrix: {benchmark: '${run.frozen.benchmarks}'}
+    cmd: python ../../stages collect ${item.benchmark}
+    deps: [data/code/collect.json, 'data/runs/${item.benchmark}']
+    params: ['benchmarks.${item.benchmark}', 'settings.${item.benchmark}', run.frozen.methods]
+    outs:
+    - metrics/runs/${item.benchmark}.json: {cache: false, persist: true}
   report:
     cmd: python ../../stages report
     deps: [data/code/report.json, metrics/runs]
-    params: [run.benchmarks]
+    params: [run.benchmarks, run.frozen.benchmarks]
     metrics:
     - metrics/summary.json: {cache: false}
     plots:

@@ -45,6 +45,7 @@ class Splits:
             file.seek(0)
             about = {
                 "shape": images.shape,
+                "dtype": str(images.dtype).removeprefix("torch."),
                 "sha256": hashlib.file_digest(file, "sha256").hexdigest(),
             }
         labels = {str(split): self.examples[split].labels for split in SPLITS}
@@ -53,7 +54,8 @@ class Splits:
     @classmethod
     def load(cls, path: Path) -> "Splits":
         labels, plan = checkpoint.load(path)
-        file = lazy.in_file(path.with_suffix(".pixels").resolve(), plan["shape"], torch.uint8)
+        pixels, dtype = path.with_suffix(".pixels").resolve(), getattr(torch, plan["dtype"])
+        file = lazy.in_file(pixels, plan["shape"], dtype)
         images = lazy.held_if_small(file)
         bounds = pairwise(accumulate((len(labels[split]) for split in SPLITS), initial=0))
         pairs = zip(SPLITS, bounds, strict=True)

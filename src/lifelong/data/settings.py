@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import NonNegativeInt, model_validator
 
+from lifelong.nets.architecture import Blueprint
 from lifelong.settings import Count, NonNegative, Settings, Share
 
 # task: each task has outputs of its own, and the task is known at test time.
@@ -34,6 +35,7 @@ class Data(Sampling):
     size: Count | None = None  # side in pixels, for cub200, gtsrb, pacs and folders
     shift: NonNegativeInt = 0
     flip: bool = False
+    features: Blueprint | None = None  # a frozen network, whose features stand in for the images
 
     @property
     def count(self) -> int:
@@ -60,6 +62,8 @@ class Data(Sampling):
             raise ValueError(f"`tasks: styles` goes with `source: pacs`, which has {STYLES}")
         if self.class_count and self.source == "folders":
             raise ValueError("`class_count` is for the public sets")
+        if self.features and (self.shift or self.flip or self.tasks in ("permutation", "rotation")):
+            raise ValueError("`features` cannot be shifted, flipped, permuted or rotated")
         return self
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from lifelong.files import write_json
 from lifelong.methods import built_in
 from lifelong.study.pipeline import CODE
-from lifelong.study.setups import load_setups
+from lifelong.study.setups import FROZEN_INPUTS, load_setups
 from lifelong.study.source import (
     PACKAGE,
     digest,
@@ -27,6 +27,8 @@ def main() -> None:
     methods = dict.fromkeys(listed, built_in()["rec"]) | own_methods(lists.source) | built_in()
     entries = {kind: [f"{stages}.{kind}"] for kind in ("prepare", "step", "collect", "report")}
     entries |= {f"methods/{name}": [f"{stages}.method", file] for name, file in methods.items()}
+    if any(setup.data.features for setup in setups.benchmarks.values()):
+        entries["prepare"].append(FROZEN_INPUTS)
     release = {} if lists.root else {"version": version(PACKAGE.name)}
     templates = {path.name: digest(path) for path in sorted(PACKAGE.glob("report/templates/*"))}
     for name, entry in entries.items():

@@ -1,12 +1,14 @@
 """A benchmark's splits, from wherever params.yaml says that its data lies."""
 
 import os
+from importlib import import_module
 from pathlib import Path
 
 from lifelong.data import scenario, splits
 from lifelong.data.benchmark import Benchmark, Splits
 from lifelong.data.lazy import CPU
 from lifelong.data.settings import Change
+from lifelong.study.setups import FROZEN_INPUTS
 from lifelong.study.workspace import Workspace
 
 
@@ -24,4 +26,6 @@ def prepare(space: Workspace) -> Splits:
         prepared = splits.prepare(data, raw, local, space.splits.parent)
     for seed in space.setup.seeds:
         Benchmark(prepared, CPU, seed).check()
+    if network := getattr(data, "features", None):  # by name: only such a study depends on networks
+        return import_module(FROZEN_INPUTS).as_features(prepared, network)
     return prepared

@@ -11,6 +11,8 @@ from lifelong.nets.architecture import Blueprint
 from lifelong.settings import Count, Settings, Training, parse
 from lifelong.study.lists import Lists, Name, parse_lists, read_yaml
 
+FROZEN_INPUTS = "lifelong.study.frozen_inputs"  # the module behind `data.features`
+
 
 def _distinct(seeds: list[int]) -> list[int]:
     if len(set(seeds)) < len(seeds):
