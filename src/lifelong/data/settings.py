@@ -10,7 +10,7 @@ from lifelong.settings import Count, NonNegative, Settings, Share
 # task: each task has outputs of its own, and the task is known at test time.
 # domain: all tasks share their outputs. class: new classes add outputs, and all compete.
 Setting = Literal["task", "domain", "class"]
-STYLES = 4
+STYLES = ("art_painting", "cartoon", "photo", "sketch")  # of PACS
 
 
 class Sampling(Settings):
@@ -58,8 +58,8 @@ class Data(Sampling):
             raise ValueError(f"`task_count` is {self.count}, but only {self.tasks} are listed")
         if self.tasks != "classes" and (self.first_classes or self.class_order != "fixed"):
             raise ValueError("`first_classes` and `class_order` go with `tasks: classes`")
-        if self.tasks == "styles" and (self.source != "pacs" or self.count > STYLES):
-            raise ValueError(f"`tasks: styles` goes with `source: pacs`, which has {STYLES}")
+        if self.tasks == "styles" and (self.source != "pacs" or self.count > len(STYLES)):
+            raise ValueError(f"`tasks: styles` goes with `source: pacs`, which has {len(STYLES)}")
         if self.class_count and self.source == "folders":
             raise ValueError("`class_count` is for the public sets")
         if self.features and (self.shift or self.flip or self.tasks in ("permutation", "rotation")):

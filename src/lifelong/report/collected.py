@@ -37,7 +37,7 @@ class AfterTask(BaseModel):
     kept_examples: int
     children: int
     choice: Choice | None = None
-    seconds: float | None = Field(None, ge=0, allow_inf_nan=False)  # of processor time, to learn it
+    seconds: float | None = Field(None, ge=0, allow_inf_nan=False)  # to learn it
     trained: int | None = None  # tasks since the last record, where the method decides that
     head: str | None = None  # the one taken, where the method chooses
 

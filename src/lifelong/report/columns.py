@@ -40,7 +40,7 @@ COLUMNS = {
     "state_bytes": Column("State bytes", ",.0f"),
     "state_ratio": Column("State / network", ".2f"),
     "state_megabytes": Column("State MB", ",.1f"),
-    "minutes": Column("Training minutes", ",.1f"),
+    "minutes": Column("Training minutes", ",.2f"),
     "tasks": Column("Tasks", "d"),
     "tasks_trained": Column("Tasks trained", ".1f"),
     "paper_params": Column("Paper, quoted: params"),

@@ -170,7 +170,7 @@ def _size(benchmark: Benchmark) -> Plot:
 
 
 def _costs(benchmark: Benchmark) -> Iterator[Plot]:
-    means, labels = benchmark.methods, ("Training time (processor minutes)", "Accuracy (%)")
+    means, labels = benchmark.methods, ("Training time (minutes)", "Accuracy (%)")
     time = _scatter(benchmark, means.minutes[means.minutes > 0], benchmark.like_for_like, *labels)
     for plot in (
         replace(time, log_ticks=StrMethodFormatter("{x:,g}")),

@@ -11,7 +11,10 @@ MEASURES = (
     "mean of that after each task. Forgetting is an old task's best earlier accuracy less its "
     "last, as a mean over old tasks, in points."
 )
-TIME = "Training time is processor time, summed over threads and tasks, with the tests left out."
+TIME = (
+    "Training time leaves out the tests. It is elapsed time on a GPU, and on a CPU processor time, "
+    "summed over threads."
+)
 TRAINED = "Tasks trained are those on which it chose to train the backbone, as a mean over seeds."
 ORDERS = (
     "Where seeds are class orders, the shared order is the one, or those, that all methods ran."

@@ -43,7 +43,6 @@ class Job:
 
     def method(self, benchmark: Benchmark) -> Method:
         net = self.model(self.starts[0]) if self.starts else self.new_model(benchmark)
-        net.mixed = self.setup.network.bfloat16 and has_fast_bfloat16(net.device)
         method = self.learner(net, self.settings, self.setup.training, self.seed)
         if self.starts:
             method.resume(self.starts[0])
@@ -54,13 +53,18 @@ class Job:
         network, classes = self.setup.network, benchmark.names[: benchmark.classes[0].stop]
         native = not (network.size or getattr(self.setup.data, "size", None))
         seed = derive_seed(self.seed, "first")
-        return backbones.create(network, benchmark.shape, seed, classes, native).to(find_device())
+        return self._placed(backbones.create(network, benchmark.shape, seed, classes, native))
 
     def model(self, saved: Saved) -> Model:
         name = self.setup.network.backbone or ""
         with seeded(0):
             module = from_factory(name) if backbones.is_factory(name) else None
-        return storage.unpack(saved, module).to(find_device())
+        return self._placed(storage.unpack(saved, module))
+
+    def _placed(self, net: Model) -> Model:
+        device = find_device()
+        net.mixed = self.setup.network.bfloat16 and has_fast_bfloat16(device)
+        return net.to(device)
 
 
 Work = Callable[[Benchmark, Sequence[Job]], list[Result]]

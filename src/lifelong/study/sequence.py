@@ -1,7 +1,6 @@
 """Taking methods through a benchmark's tasks. Only this side ever sees test examples."""
 
 import sys
-import time
 from collections.abc import Sequence
 from functools import partial
 from statistics import fmean
@@ -16,6 +15,7 @@ from lifelong.methods.base import Method
 from lifelong.nets.network import count_parameters
 from lifelong.study.jobs import Job, Record
 from lifelong.study.setups import Scoring
+from lifelong.study.stopwatch import Stopwatch
 from lifelong.training.device import describe_machine
 from lifelong.training.evaluation import accuracy, auroc, hit_rate, outputs, with_task_known
 from lifelong.training.loop import train_together
@@ -36,9 +36,9 @@ def whole_runs(benchmark: Benchmark, jobs: Sequence[Job]) -> list[tuple[Saved, R
     methods, scoring = [job.method(benchmark) for job in jobs], jobs[0].setup.scoring
     rows, seeds = [], ", ".join(str(job.seed) for job in jobs)
     for number in range(1, benchmark.tasks + 1):
-        started = time.process_time()
+        watch = Stopwatch(benchmark.device, len(jobs))
         learn_task(benchmark, methods, number)
-        rows.append(task_records(benchmark, methods, number, scoring, started))
+        rows.append(task_records(benchmark, methods, number, scoring, watch))
         sys.stderr.write(f"seed {seeds}: task {number} of {benchmark.tasks}\n")
     return [
         (method.saved(whole=False), {"seed": job.seed, "tasks": own, "machine": describe_machine()})
@@ -57,11 +57,10 @@ def validation_scores(benchmark: Benchmark, jobs: Sequence[Job], tasks: int) -> 
 
 
 def task_records(
-    benchmark: Benchmark, methods: Sequence[Method], number: int, scoring: Scoring, started: float
+    benchmark: Benchmark, methods: Sequence[Method], number: int, scoring: Scoring, watch: Stopwatch
 ) -> list[Record]:
-    """After a task that was begun at that processor time. Unscored, a record has no accuracy."""
-    seconds = round((time.process_time() - started) / len(methods), 2)
-    timing = {"seconds": seconds} if scoring.timed else {}
+    """After a task. Unscored, a record has no accuracy."""
+    timing = watch.record(scoring)
     if number < benchmark.tasks and (methods[0].at_once or not scoring.each_task):
         return [timing | method.notes() for method in methods]
     scored = zip(records(benchmark, methods, number, scoring.split), methods, strict=True)

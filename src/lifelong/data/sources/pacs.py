@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from lifelong.data.settings import STYLES
 from lifelong.data.sources.archives import find
 from lifelong.data.sources.folders import list_classes
 from lifelong.data.sources.listing import File, Listing
 
-STYLES = ("art_painting", "cartoon", "photo", "sketch")
 TEST_STEP = 5  # in each style and class, by file name and from the first
 
 

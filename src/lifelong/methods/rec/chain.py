@@ -125,11 +125,7 @@ class Learner(Stepwise):
         self.regularized.load_state_dict(steps[0][0].state_dict())
         teacher, (tensors, description) = steps[-1]
         if plan := description.get("plan"):
-            self.teacher, teacher.prefix, teacher.mixed = (
-                teacher,
-                self.net.prefix,
-                self.net.mixed,
-            )
+            self.teacher, teacher.prefix = teacher, self.net.prefix
             self.plan = Plan(**{kind: tuple(names) for kind, names in plan.items()})
             self.controller.load_state_dict(part("state/controller", tensors))
 
