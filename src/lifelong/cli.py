@@ -15,6 +15,7 @@ from lifelong.classifier.options import RETRAINING
 from lifelong.commands.arguments import parsed
 from lifelong.commands.guard import guard_output
 from lifelong.commands.printing import note, say
+from lifelong.data.threads import sleep_while_waiting
 from lifelong.errors import InputError
 
 READING = ("predict", "evaluate", "info")
@@ -22,6 +23,7 @@ READING = ("predict", "evaluate", "info")
 
 def main(arguments: Sequence[str] | None = None) -> int:
     given = parsed(sys.argv[1:] if arguments is None else arguments)
+    sleep_while_waiting()
     # Searching torch's and timm's million objects for garbage would take a quarter of a short run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

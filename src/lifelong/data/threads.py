@@ -1,4 +1,4 @@
-"""Reading on several threads, and ahead of whoever uses what is read."""
+"""Work on several threads, and reading ahead of whoever uses what is read."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -7,6 +7,14 @@ from typing import TypeVar
 
 T = TypeVar("T")
 MOST_THREADS = 8
+
+
+def sleep_while_waiting() -> None:
+    """For a process of our own, before torch loads.
+
+    OpenMP's threads would spin for each other, and so take the core from the one that is late.
+    """
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
 def in_parallel(work: Callable[[int], T], count: int, worthwhile: bool = True) -> Iterator[T]:

@@ -62,7 +62,7 @@ def ridges_for(statistics: Statistics) -> Ridges:
 
 
 def last_layer_ridges(statistics: Statistics) -> Ridges:
-    """With the inner layers off, until the statistics have grown enough for another search."""
+    """With the inner layers off."""
     own, inner = ridges_for(statistics.last_layer()), (0, len(statistics.blocks) - 1)
     used, best = F.pad(own.used, inner, value=OFF), F.pad(own.best, inner, value=INNER_START)
     return replace(own, used=used, best=best)

@@ -31,18 +31,11 @@ class Solution:
 
 
 def solved(
-    statistics: Statistics,
-    classes: int,
-    batch: Gathered | None = None,
-    fresh_looks: int = 0,
-    inner: bool = True,
+    statistics: Statistics, classes: int, batch: Gathered | None = None, fresh_looks: int = 0
 ) -> Solution:
-    """`batch` is what the statistics have just gained, if its images were at hand.
-
-    Without `inner`, the head reads the last layer alone.
-    """
+    """`batch` is what the statistics have just gained, if its images were at hand."""
     with precision(torch.device("cpu")):
-        ridges = ridges_for(statistics) if inner else last_layer_ridges(statistics)
+        ridges = last_layer_ridges(statistics) if statistics.narrow else ridges_for(statistics)
         statistics = replace(statistics, ridges=ridges)
         whitening = Whitening(statistics)
         statistics = settled(statistics, whitening, batch.looks if batch else fresh_looks)

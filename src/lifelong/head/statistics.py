@@ -65,6 +65,7 @@ class Statistics:
     kept: Kept | None = None
     spare: int = 0  # the degrees of freedom that removed classes have left in the scatter
     prior: tuple[float, ...] = USUAL_PRIOR  # of the logits' scale, while there is little evidence
+    narrow: bool = False  # the head reads the last layer alone, as the inner ones have moved
 
     @classmethod
     def empty(cls, blocks: tuple[int, ...]) -> "Statistics":
@@ -143,6 +144,7 @@ class Statistics:
             evidence=self.evidence.merged(other.evidence),
             kept=kept,
             spare=self.spare + other.spare,
+            narrow=self.narrow or other.narrow,
         )
 
     def since(self, base: "Statistics") -> "Statistics":
@@ -207,6 +209,7 @@ class Statistics:
             **nest("kept", {} if self.kept is None else vars(self.kept)),
             "spare": torch.tensor(self.spare),
             "prior": torch.tensor(self.prior, dtype=torch.float64),
+            "narrow": torch.tensor(self.narrow),
         }
 
     @classmethod
@@ -230,6 +233,7 @@ class Statistics:
             Kept(**kept) if kept else None,
             int(tensors.get("spare", 0)),
             tuple(tensors["prior"].tolist()),
+            bool(tensors.get("narrow")),
         )
 
     def _changed(

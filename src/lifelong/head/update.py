@@ -30,23 +30,19 @@ SAMPLE_SHARE, AMPLE = 0.6, 250
 
 
 def absorbed(
-    statistics: Statistics | None,
-    net: Model,
-    task: Task,
-    inner: bool = True,
-    at_hand: Sample | None = None,
+    statistics: Statistics | None, net: Model, task: Task, at_hand: Sample | None = None
 ) -> Solution:
     """With the task's examples in the statistics."""
     batch = gathered(statistics or no_statistics(net), net, task.examples, task.groups, at_hand)
-    return solved(batch.statistics, len(task.names), batch, inner=inner)
+    return solved(batch.statistics, len(task.names), batch)
 
 
 class HeadUpdate:
     """The head for the task on the features as they are, and the way to another if they move."""
 
-    def __init__(self, net: Model, old: Statistics | None, task: Task, inner: bool = True) -> None:
+    def __init__(self, net: Model, old: Statistics | None, task: Task) -> None:
         self.old, self.task = old, task
-        self.unmoved = absorbed(old, net, task, inner)
+        self.unmoved = absorbed(old, net, task)
         assert self.unmoved.batch
         self.batch = self.unmoved.batch
         self.before: dict[str, Tensor] | None = None
@@ -55,8 +51,9 @@ class HeadUpdate:
 
     def read_inner_layers(self) -> None:
         """After all, where the update was made without them."""
-        statistics = replace(self.batch.statistics, ridges=None)
-        self.unmoved = solved(statistics, len(self.task.names), self.batch)
+        if self.batch.statistics.narrow:
+            statistics = replace(self.batch.statistics, ridges=None, narrow=False)
+            self.unmoved = solved(statistics, len(self.task.names), self.batch)
 
     def note_weights(self, net: Model, retrains: bool) -> None:
         """Before training. With `retrains`, a good sample of the past will do for all of it."""
@@ -100,7 +97,7 @@ class HeadUpdate:
             if error <= LARGEST_LOGIT_ERROR:
                 carried = Drift.between(before.features, after).carried(self.old)
                 at_hand = replace(before, features=after)
-                return absorbed(carried, net, self.task, at_hand=at_hand), share
+                return absorbed(carried, net, self.task, at_hand), share
             share *= 0.8 * LARGEST_LOGIT_ERROR / error  # a small change has an error in proportion
         move_to(0)
         return self.unmoved, 0.0
@@ -115,7 +112,7 @@ class HeadUpdate:
         after = replace(before, features=features(net, witnesses))
         moved = before.features.lerp(after.features, share)
         carried = Drift.between(before.features, moved, CAUTIOUS_RIDGE).carried(self.old)
-        return absorbed(carried, net, self.task, inner=False, at_hand=after)
+        return absorbed(replace(carried, narrow=True), net, self.task, after)
 
     def _witnesses(self, unmoved: Model) -> tuple[Examples, Sample]:
         """The examples with the lowest digests, as in the batch's sample, and their features."""

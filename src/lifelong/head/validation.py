@@ -22,6 +22,7 @@ def checked(tensors: Tensors, blocks: tuple[int, ...], classes: int) -> Statisti
         "scatter": (FLOAT, (sum(blocks) * (sum(blocks) + 1) // 2,), -most, most),
         "spare": (LONG, (), 0, most),
         "prior": (torch.float64, (2,), 1e-9, most),
+        "narrow": (torch.bool, (), 0, 1),
         "members/digests": (LONG, (None,), 0, 2**62),
         "members/looks": (LONG, (None,), 0, len(tensors["owners"]) - 1),
         "members/sealed": (torch.bool, (None,), 0, 1),

@@ -112,11 +112,6 @@ class Method:
         """Take up what `state` gave."""
 
     @property
-    def reads_inner_layers(self) -> bool:
-        """Does a head from statistics?"""
-        return True
-
-    @property
     def at_once(self) -> bool:
         """Is it to be given all of a benchmark's tasks as one?"""
         return False
@@ -182,7 +177,7 @@ class Method:
         if self.settings.head == "statistics" and not self.statistics:
             choose_taps(net)
         if self.settings.head == "statistics" and (task.number > 1 or net.spec.pretrained):
-            update = HeadUpdate(net, self.statistics, task, self.reads_inner_layers)
+            update = HeadUpdate(net, self.statistics, task)
             self._head_update = update
             if not self.trains:
                 return task
@@ -254,7 +249,7 @@ class Method:
         if update and not has_moved:
             solution = update.unmoved
         elif not update or update.has_past:
-            solution = absorbed(None, self.net, self._task, self.reads_inner_layers)
+            solution = absorbed(None, self.net, self._task)
         else:
             solution = self._followed(update)
         self.statistics = solution.statistics

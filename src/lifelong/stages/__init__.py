@@ -4,6 +4,7 @@ import gc
 import sys
 from importlib import import_module
 
+from lifelong.data.threads import sleep_while_waiting
 from lifelong.errors import InputError
 from lifelong.study.lists import load_lists
 
@@ -12,6 +13,7 @@ KINDS = ("code", "prepare", "method", "step", "collect", "report", "tune")
 
 def main(kind: str = "", *arguments: str) -> None:
     """Run a stage of the study in the current folder, and report a user's mistake in one line."""
+    sleep_while_waiting()
     try:
         gc.disable()  # importing torch makes no garbage, and searching it for some is slow
         if kind not in KINDS:

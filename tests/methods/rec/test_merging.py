@@ -14,6 +14,7 @@ from lifelong.data.benchmark import Benchmark
 from lifelong.data.examples import Examples
 from lifelong.data.tasks import Task
 from lifelong.head.ridges import OFF
+from lifelong.head.statistics import Statistics
 from lifelong.methods import find
 from lifelong.methods.rec import Learner, Merger
 from lifelong.nets import backbones, timm_models
@@ -148,16 +149,27 @@ def test_where_it_does_not_train_it_is_refit(apart, count, reason):
 
 
 def test_inner_layers_come_back_for_good_when_later_classes_need_them():
-    first, later = Clouds(12, (16, 32), (2.5, 0)), Clouds(12, (16, 32), (2, 8))
+    first, later = Clouds(16, (16, 32), (2.5, 0)), Clouds(16, (16, 32), (2, 8))
     method = learner("rec-plus", first)
-    train_together([method.update(task_of(first, 1))])
+    for number in (1, 2):
+        train_together([method.update(task_of(first, number))])
     assert not method.untrained and method.statistics.ridges.used[1] == OFF
     before = weights_of(method.net.backbone)
-    for clouds, number in ((later, 2), (first, 3)):
+    for clouds, number in ((later, 3), (first, 4)):
         train_together([method.update(task_of(clouds, number))])
-        points, labels = later.draw(100, range(4, 8))
+        points, labels = later.draw(100, range(8, 12))
         assert (method.net(points).argmax(1) == labels).float().mean() > 0.9
     toys.assert_same(weights_of(method.net.backbone), before)
+
+
+def test_refit_leaves_out_the_inner_layers_that_moved_under_it():
+    clouds = Clouds(16, (16, 32), (2.5, 1))
+    ours, frozen = learner("rec-plus", clouds), learner("refit", clouds)
+    for number in (1, 2):
+        train_together([ours.update(task_of(clouds, number))])
+    frozen.net, frozen.statistics = ours.net, Statistics.from_tensors(ours.statistics.tensors())
+    train_together([frozen.update(task_of(clouds, 3))])
+    assert frozen.statistics.ridges.used[1] == OFF
 
 
 @pytest.mark.parametrize(("apart", "trains"), [((2, 8), False), ((4, 0), True)])

@@ -59,7 +59,6 @@ class Learner(Stepwise):
     def start(self) -> None:
         self.moments: Tensors = {}  # their mean over all images so far
         self.lean = 0.0  # the last layer's excess errors, as a running sum that stays above zero
-        self.has_trained = False
         self.previous = self.net
         self.teacher: Model | None = None
         self._new_moments: Tensors = {}
@@ -67,11 +66,6 @@ class Learner(Stepwise):
     @property
     def leans(self) -> bool:
         return self.lean > LEAN_MARGIN
-
-    @property
-    def reads_inner_layers(self) -> bool:
-        """Their statistics go stale when the network moves, so then only where they are needed."""
-        return self.leans or not self.has_trained
 
     def begin(self, task: Task) -> Task:
         self.teacher, self._new_moments = None, {}
@@ -127,7 +121,6 @@ class Learner(Stepwise):
                 elif how.importance != "none":
                     change *= damping * share
                 weight.data += change
-            self.has_trained = True
         yield []
 
     def remember(self, task: Task) -> None:
@@ -142,12 +135,10 @@ class Learner(Stepwise):
         super().take_over(task)
 
     def state(self) -> Tensors:
-        own = {"lean": torch.tensor(self.lean), "has_trained": torch.tensor(self.has_trained)}
-        return own | nest("moments", self.moments)
+        return {"lean": torch.tensor(self.lean)} | nest("moments", self.moments)
 
     def restore(self, state: Tensors) -> None:
-        self.moments = part("moments", state)
-        self.lean, self.has_trained = float(state.get("lean", 0)), bool(state.get("has_trained"))
+        self.moments, self.lean = part("moments", state), float(state["lean"])
 
     def notes(self) -> dict[str, int | str]:
         return {"trained": int(not self.untrained)}
@@ -167,8 +158,8 @@ class Learner(Stepwise):
             self.teacher.backbone.load_state_dict(net.backbone.state_dict())
 
     def _set_lean(self, lean: float) -> None:
-        read_them, self.lean = self.reads_inner_layers, lean
-        if self.reads_inner_layers and not read_them:
+        self.lean = lean
+        if self.leans:
             self._update.read_inner_layers()
 
     def _followed(self, update: HeadUpdate) -> Solution:
