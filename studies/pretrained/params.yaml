@@ -34,7 +34,7 @@ benchmarks:
   pacs-vit:
     data: {source: pacs, tasks: styles, task_count: 4, limit: 50, test_limit: 40}
     network: {backbone: vit_tiny_patch16_224.augreg_in21k_ft_in1k, bfloat16: true}
-    training: {optimizer: adam, rate: 0.0001, head_rate: 10, warmup: 0.15, epochs: 4, batch: 32}
+    training: {optimizer: adam, rate: 0.0001, head_rate: 10, warmup: 0.15, epochs: 2, batch: 16}
     scoring: {timed: true}
     seeds: [0]
   cifar100-resnet:
@@ -46,13 +46,13 @@ benchmarks:
   cub40-by-2:
     data: {source: cub200, class_count: 40, tasks: classes, task_count: 20, setting: class}
     network: {backbone: vit_tiny_patch16_224.augreg_in21k_ft_in1k, bfloat16: true}
-    training: {optimizer: adam, rate: 0.0001, head_rate: 10, warmup: 0.15, epochs: 4, batch: 32}
+    training: {optimizer: adam, rate: 0.0001, head_rate: 10, warmup: 0.15, epochs: 2, batch: 16}
     scoring: {each_task: false}
     seeds: [0]
   cub40-by-20:
     data: {source: cub200, class_count: 40, tasks: classes, task_count: 2, setting: class}
     network: {backbone: vit_tiny_patch16_224.augreg_in21k_ft_in1k, bfloat16: true}
-    training: {optimizer: adam, rate: 0.0001, head_rate: 10, warmup: 0.15, epochs: 4, batch: 32}
+    training: {optimizer: adam, rate: 0.0001, head_rate: 10, warmup: 0.15, epochs: 2, batch: 16}
     scoring: {each_task: false}
     seeds: [0]
   # The ablation, on validation images and another order of the classes.
