@@ -3,6 +3,7 @@
 import sys
 from importlib import import_module
 
+from lifelong.data.threads import sleep_while_waiting
 from lifelong.errors import InputError
 from lifelong.frozen.params import load
 
@@ -10,6 +11,7 @@ STAGES = ("features", "score", "logistic", "backbones", "speed", "summary")
 
 
 def main(stage: str = "", *arguments: str) -> None:
+    sleep_while_waiting()
     try:
         if stage not in STAGES:
             raise InputError(f"give the stage: {', '.join(STAGES)}")
