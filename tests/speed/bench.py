@@ -8,16 +8,17 @@ import copy
 import importlib.util
 import subprocess
 import sys
-import time
 from contextlib import chdir
 from functools import cache
 from pathlib import Path
 from statistics import fmean, median
 
 import commands
+import fine_tuning
 import peers
 import psutil
 import torch
+from clock import timed
 from torch.utils.flop_counter import FlopCounterMode
 
 from lifelong.data import splits
@@ -39,14 +40,6 @@ RESULTS = Path("metrics/speed.json")
 STUDIES = {"mnist-permutation": Path("studies/mnist"), "cifar100": Path("studies/cifar100")}
 ON_GPU = find_device().type == "cuda"
 ROUNDS = 3  # rivals take turns, so that a busy spell of the machine falls on all of them
-
-
-def timed(work, *arguments):
-    start = time.perf_counter()
-    result = work(*arguments)
-    if ON_GPU:
-        torch.cuda.synchronize()
-    return round(time.perf_counter() - start, 3), result
 
 
 @cache
@@ -188,7 +181,9 @@ else:
     CASES["rec_plus_mnist"] = lambda: one_run("mnist-permutation", "rec-plus")
     CASES["ewc_mnist_4_seeds"] = lambda: one_run("mnist-permutation", "ewc", 4)
     others = each_method, cifar_network, start_up, hundred_tasks, commands.many_classes
-    CASES |= {case.__name__: case for case in (*others, commands.pipeline, commands.classifier)}
+    others += fine_tuning.rec_plus_task, fine_tuning.er_vit
+    others += commands.pipeline, commands.digits, commands.photos
+    CASES |= {case.__name__: case for case in others}
 
 if __name__ == "__main__":
     own_process()

@@ -93,13 +93,21 @@ def matrix_products(benchmark, training):
         step()
 
 
+def experience(inputs, labels):
+    """A task as Avalanche takes it."""
+    from avalanche.benchmarks import benchmark_from_datasets
+    from avalanche.benchmarks.utils import as_classification_dataset
+
+    data = torch.utils.data.TensorDataset(inputs, labels, 0 * labels)
+    data.targets = labels.tolist()
+    return benchmark_from_datasets(train=[as_classification_dataset(data)]).train_stream[0]
+
+
 def avalanche(benchmark, training, settings, bypass_loader):
     """Its online EWC on ready tensors, with no loggers and no metrics.
 
     `bypass_loader` goes past its public interface, and swaps its data loader for whole batches.
     """
-    from avalanche.benchmarks import benchmark_from_datasets
-    from avalanche.benchmarks.utils import as_classification_dataset
     from avalanche.training import EWC
     from avalanche.training.plugins import EvaluationPlugin, ewc
 
@@ -134,10 +142,7 @@ def avalanche(benchmark, training, settings, bypass_loader):
     )
     for task in range(1, benchmark.tasks + 1):
         inputs, labels = tensors(benchmark, task, "train")
-        data = torch.utils.data.TensorDataset(inputs, labels, 0 * labels)
-        data.targets = labels.tolist()
-        stream = benchmark_from_datasets(train=[as_classification_dataset(data)]).train_stream
         with patch.object(ewc, "DataLoader", Batches if bypass_loader else ewc.DataLoader):
-            strategy.train(stream[0], pin_memory=False)
+            strategy.train(experience(inputs, labels), pin_memory=False)
         accuracy = mean_accuracy(net, benchmark, task)
     return accuracy
