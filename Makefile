@@ -1,7 +1,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 BENCHMARKS ?= mnist-permutation mnist-variation cifar100 \
-	variational-mnist variational-cifar10 split-mnist split-cifar10 cub200 \
+	variational-mnist variational-cifar10 split-mnist split-cifar10 cub200-frozen cub200 \
 	cifar100-vit gtsrb-vit pacs-vit cifar100-resnet cub40-by-2 cub40-by-20 cifar100-vit-parts
 
 .PHONY: repro paper report test lint bench

@@ -5,7 +5,7 @@ from itertools import product
 
 from lifelong.report import papers
 from lifelong.report.columns import FIRST_TASK, SECOND_TASK
-from lifelong.report.papers import CIFAR, CUB, PERMUTATION, SPLIT, VARIATION, VARIATIONAL
+from lifelong.report.papers import BIRDS, CIFAR, PERMUTATION, SPLIT, VARIATION, VARIATIONAL
 
 
 @dataclass(frozen=True)
@@ -61,9 +61,9 @@ REC_CLAIMS = [
           papers.BENCHMARKS, "rec", "", "compression_change", 1),
     Claim("REC keeps the first network's size", papers.BENCHMARKS, "rec", "", "keeps_size",
           is_main=True),
-    Claim("MWC matches R-EWC", (CUB,), "mwc", "rewc", slack=2),
-    Claim("REC-new matches MWC", (CUB,), "rec", "mwc", slack=2),
-    Claim("REC-all beats REC-new", (CUB,), "rec-all", "rec"),
+    Claim("MWC matches R-EWC", BIRDS, "mwc", "rewc", slack=2),
+    Claim("REC-new matches MWC", BIRDS, "rec", "mwc", slack=2),
+    Claim("REC-all beats REC-new", BIRDS, "rec-all", "rec"),
     Claim("REC needs less tuning than DEN", (PERMUTATION,), ""),
     Claim("REC takes longer to train than the others", (PERMUTATION,), ""),
 ]

@@ -131,7 +131,7 @@ def _figure(name: str, title: str, plots: list[Plot], *notes: str) -> Iterator[P
 
 
 def _figures_4_and_5(study: Study) -> Iterator[Picture]:
-    shown = [each for each in study.drawn if each.name != papers.CUB]  # it has Figure 6
+    shown = [each for each in study.drawn if each.name not in papers.BIRDS]  # in Figure 6
     notes = [BARS] + [ONCE] * any(each.trains_once(name) for each in shown for name in each.ran)
 
     def title(number: int, about: str) -> str:
@@ -147,20 +147,27 @@ def _figures_4_and_5(study: Study) -> Iterator[Picture]:
     yield from _figure("figure-5", title(5, "Forgetting of task 1"), firsts, *notes)
 
 
-def _figure_6(benchmark: Benchmark) -> Iterator[Picture]:
-    rows = benchmark.rows
-    rows = rows[rows.method.isin(benchmark.with_rival([*papers.FIGURE_6_METHODS, papers.OURS]))]
+def _birds(benchmark: Benchmark) -> list[Plot]:
+    methods = benchmark.with_rival([*papers.FIGURE_6_METHODS, papers.OURS, papers.CEILING])
+    rows = benchmark.rows[benchmark.rows.method.isin(methods)]
     headings = {
         "accuracy": benchmark.subject,
         "accuracy_task_unknown": f"{benchmark.label}, task unknown",
         "accuracy_task_known": f"{benchmark.label}, task known",
     }
-    plots = [
+    return [
         replace(_curves(benchmark, 100 * rows[key], MEAN_ACCURACY, "classes"), heading=heading)
         for key, heading in headings.items()
     ]
-    title = ". ".join(paper_title("Figure 6", "Accuracy", benchmark, papers.CUB))
-    yield from _figure("figure-6", title, plots, BARS, "rec is the paper's REC-new.")
+
+
+def _figure_6(study: Study) -> Iterator[Picture]:
+    if shown := list(filter(None, map(study.in_place_of, papers.BIRDS))):
+        is_papers = shown[0].name in papers.BIRDS
+        words = paper_title("Figure 6", "Accuracy", shown[0], papers.CUB)
+        title = "Figure 6. Accuracy on CUB-200" if is_papers else ". ".join(words)
+        plots = [plot for each in shown for plot in _birds(each)]
+        yield from _figure("figure-6", title, plots, BARS, "rec is the paper's REC-new.")
 
 
 def _size(benchmark: Benchmark) -> Plot:
@@ -228,8 +235,7 @@ def _heat_maps(benchmark: Benchmark) -> Picture:
 
 def _pictures(study: Study) -> Iterator[Picture]:
     yield from _figures_4_and_5(study)
-    if birds := study.in_place_of(papers.CUB):
-        yield from _figure_6(birds)
+    yield from _figure_6(study)
     timed = [each for each in study.benchmarks if each.is_timed and len(each.compared) > 2]
     yield from _figure(
         "accuracy-against-cost",

@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from lifelong.report.columns import FIRST_TASK, SECOND_TASK
 
 PERMUTATION, VARIATION, CIFAR, CUB = "mnist-permutation", "mnist-variation", "cifar100", "cub200"
-BENCHMARKS = (PERMUTATION, VARIATION, CIFAR, CUB)
+BIRDS = ("cub200-frozen", CUB)
+BENCHMARKS = (PERMUTATION, VARIATION, CIFAR, *BIRDS)
 VARIATIONAL = ("variational-mnist", "variational-cifar10")
 SPLIT = ("split-mnist", "split-cifar10")
 SCENARIOS = dict(zip(VARIATIONAL + SPLIT, ("I", "II", "III", "IV"), strict=True))
