@@ -87,6 +87,14 @@ def ewc_mnist():
     return {"avalanche_s": None} | found
 
 
+def ewc_floor():
+    warm("mnist-permutation")
+    space, data = prepared("mnist-permutation")
+    floor = peers.matrix_products, Benchmark(data, find_device()), space.setup.training
+    rounds = [(timed(ours, "mnist-permutation", "ewc")[0], timed(*floor)[0]) for _ in range(ROUNDS)]
+    return dict(zip(("ours_s", "floor_s"), map(median, zip(*rounds, strict=True)), strict=True))
+
+
 def one_run(benchmark, method, seeds=1):
     warm(benchmark)
     return {"ours_s": timed(ours, benchmark, method, seeds)[0]}
@@ -173,7 +181,11 @@ def hundred_tasks():
     return found
 
 
-CASES = {"ewc_mnist": ewc_mnist, "rec_mnist": lambda: one_run("mnist-permutation", "rec")}
+CASES = {
+    "ewc_mnist": ewc_mnist,
+    "ewc_floor": ewc_floor,
+    "rec_mnist": lambda: one_run("mnist-permutation", "rec"),
+}
 if ON_GPU:
     CASES["ewc_mnist_20_seeds"] = lambda: one_run("mnist-permutation", "ewc", 20)
     CASES["ewc_cifar100"] = lambda: one_run("cifar100", "ewc")
@@ -189,9 +201,8 @@ if __name__ == "__main__":
     own_process()
     results = read_json(RESULTS) if RESULTS.exists() else {}
     section = results.setdefault("cuda", {}) if ON_GPU else results
-    section["hardware"] = describe_machine()
     for case in sys.argv[1:] or CASES:
         with precision(find_device(), training=True):  # the peers' too
-            section[case] = CASES[case]()
+            section[case] = CASES[case]() | {"machine": describe_machine()}
         print(case, section[case], flush=True)
         write_json(RESULTS, results)
