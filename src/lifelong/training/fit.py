@@ -43,6 +43,8 @@ class Fit:
     fixed_statistics: bool = False  # BatchNorm's; those of a frozen layer always are
     capture: bool = True  # false for a module whose forward pass cannot be captured
     mixed: bool = True  # false for one whose convs must not run in bfloat16
+    # Set by the loop: the bases, of outputs and inputs, that a dense network's weights are held in.
+    bases: Mapping[str, list[Tensor]] = field(default_factory=dict)
 
     @property
     def batch(self) -> int:

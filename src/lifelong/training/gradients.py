@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import cast
 
 import torch
 from torch import Tensor, nn
 
 from lifelong.checkpoint import Tensors
 from lifelong.data.examples import Batch
-from lifelong.nets.model import Model
 from lifelong.training.device import has_fast_bfloat16
 from lifelong.training.evaluation import outputs
 from lifelong.training.fast.dense import Dense
@@ -21,7 +19,7 @@ WIDE = 32  # channels; on a CPU, narrower convs lose more by the casts than bflo
 def differentiator(fit: Fit, weights: Tensors, out: Tensor) -> Callable[[Batch], None]:
     """Writes a batch's gradient into `out`. It and `weights` have a row for each network."""
     if Dense.suits(fit):
-        return Dense(cast(Model, fit.net), Dense.objective_of(fit), weights, out)
+        return Dense(fit, weights, out)
     return Autograd(fit.net, fit.loss, out, fit.mixed and not _strides_over_one_pixel(fit))
 
 

@@ -19,6 +19,7 @@ from lifelong.training.fast import cuda
 from lifelong.training.fast.attention import plain_attention
 from lifelong.training.fast.dense import Dense
 from lifelong.training.fast.rotated_inputs import inputs_rotated
+from lifelong.training.fast.rotated_signals import signals_rotated
 from lifelong.training.fit import Fit, Steps
 from lifelong.training.gradients import differentiator
 from lifelong.training.layout import Layout
@@ -166,7 +167,7 @@ def train(*fits: Fit) -> None:
         if fit.captured:
             stacks[stack_key(fit)].append(fit)
             continue
-        with _conditions(fit), inputs_rotated(fit) as rotated:
+        with _conditions(fit), inputs_rotated(fit) as fed, signals_rotated(fed) as rotated:
             run = Run([rotated])
             _finish([run], iter(run))
     if stacks:

@@ -8,6 +8,7 @@ from lifelong.importance.memory import Importance, Memory
 from lifelong.methods.rec.rehearsal import rehearsing
 from lifelong.settings import Training
 from lifelong.training.fast.rotated_inputs import inputs_rotated
+from lifelong.training.fast.rotated_signals import signals_rotated
 from lifelong.training.fit import Fit
 from lifelong.training.loop import Run, train
 from lifelong.training.objective import Objective
@@ -40,6 +41,18 @@ def test_rotating_the_inputs_once_equals_rotating_the_weights_at_each_step(
     error = (toys.flat(fast.net) - toys.flat(plain.net)).abs()
     assert error.quantile(1 if optimizer == "sgd" else 0.9) < 1e-4
     assert (toys.flat(fast.net) - toys.flat(toys.net(seed=1))).abs().max() > 0.05
+
+
+@pytest.mark.parametrize("rehearse", [False, True])
+@pytest.mark.parametrize("epochs", [1, 1 / 16], ids=["inputs too", "signals alone"])
+def test_rotating_a_small_batchs_signals_equals_rotating_the_weights(rehearse, epochs):
+    fast, plain = (make_fit(rehearse=rehearse, batch=2, epochs=epochs) for _ in range(2))
+    with signals_rotated(fast) as rotated:
+        assert rotated.bases and not rotated.penalty.bases
+    train(fast)
+    list(Run([plain]))
+    torch.testing.assert_close(toys.flat(fast.net), toys.flat(plain.net), rtol=0, atol=1e-4)
+    assert (toys.flat(fast.net) - toys.flat(toys.net(seed=1))).abs().max() > 0.005
 
 
 def test_a_fit_that_needs_its_own_basis_or_is_too_short_to_gain_is_left_alone():

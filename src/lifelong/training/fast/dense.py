@@ -1,5 +1,7 @@
 """The backward pass of a dense stack, written out, for many networks at once."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 from torch.nn.utils import parametrize
@@ -11,6 +13,15 @@ from lifelong.nets.network import trainable
 from lifelong.training.fit import Fit, cross_entropy
 from lifelong.training.layout import views
 from lifelong.training.objective import Objective
+
+
+class Layer(NamedTuple):
+    weight: Tensor
+    bias: Tensor
+    weight_gradient: Tensor
+    bias_gradient: Tensor
+    outer: Tensor | None = None  # the bases that the weight is held in
+    inner: Tensor | None = None
 
 
 class Dense:
@@ -33,30 +44,38 @@ class Dense:
     def objective_of(fit: Fit) -> Objective:
         return fit.loss if isinstance(fit.loss, Objective) else Objective()
 
-    def __init__(self, net: Model, objective: Objective, weights: Tensors, out: Tensor) -> None:
-        self.objective, self.nets, names = objective, len(out), net.layer_names
+    def __init__(self, fit: Fit, weights: Tensors, out: Tensor) -> None:
+        assert isinstance(fit.net, Model)
+        self.objective, self.nets = self.objective_of(fit), len(out)
         gradients = views(out, {name: weight.shape[1:] for name, weight in weights.items()})
-        self.layers = [(weights[f"{n}.weight"], weights[f"{n}.bias"][..., None]) for n in names]
-        # From the head down. The error goes no further than the first layer.
-        returns = [None, *(weight.mT for weight, _ in self.layers[1:])]
-        self.way_back = [
-            (gradients[f"{name}.weight"], gradients[f"{name}.bias"], back)
-            for name, back in zip(names, returns, strict=True)
-        ][::-1]
+        self.layers = [
+            Layer(
+                weights[f"{name}.weight"],
+                weights[f"{name}.bias"][..., None],
+                gradients[f"{name}.weight"],
+                gradients[f"{name}.bias"],
+                *(basis[None] for basis in fit.bases.get(f"{name}.weight", ())),
+            )
+            for name in fit.net.layer_names
+        ]
 
     def __call__(self, batch: Batch) -> None:
         nets, inputs = self.nets, self.objective.inputs(batch)
         each = inputs.shape[0] // nets
-        below = [inputs.reshape(nets, each, -1).mT]
-        for weight, bias in self.layers[:-1]:  # on a CPU, baddbmm is slower than its two halves
-            below.append(weight.bmm(below[-1]).add_(bias).relu_())
-        weight, bias = self.layers[-1]
-        logits = weight.bmm(below[-1]).add_(bias).mT.flatten(0, 1)
-        error = self.objective.errors(logits, batch).mul_(nets / batch.labels.shape[0])
-        error = error.view(nets, each, -1).mT
-        for weight_gradient, bias_gradient, back in self.way_back:
-            seen = below.pop()
-            torch.bmm(error, seen.mT, out=weight_gradient)
+        signal, below = inputs.reshape(nets, each, -1).mT, list[tuple[Tensor, Tensor]]()
+        for weight, bias, _, _, outer, inner in self.layers:
+            signal = signal.relu_() if below else signal
+            below.append((signal, signal if inner is None else inner.mT.bmm(signal)))
+            signal = weight.bmm(below[-1][1]).add_(bias)  # on a CPU, baddbmm is slower
+            signal = signal if outer is None else outer.bmm(signal)
+        error = self.objective.errors(signal.mT.flatten(0, 1), batch)
+        error = error.mul_(nets / batch.labels.shape[0]).view(nets, each, -1).mT
+        for weight, _, weight_gradient, bias_gradient, outer, inner in reversed(self.layers):
+            seen, turned = below.pop()
+            error = error if outer is None else outer.mT.bmm(error)
+            torch.bmm(error, turned.mT, out=weight_gradient)
             torch.sum(error, 2, out=bias_gradient)
-            if back is not None:
-                error = torch.ops.aten.threshold_backward.default(back.bmm(error), seen, 0)
+            if below:  # the error goes no further than the first layer
+                error = weight.mT.bmm(error)
+                error = error if inner is None else inner.bmm(error)
+                error = torch.ops.aten.threshold_backward.default(error, seen, 0)
