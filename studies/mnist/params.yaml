@@ -52,6 +52,7 @@ settings:
       regularize: {rate: 0.2, strength: 9, l1: 0, l21: 0, old_outputs: 0, rehearse: 0.1}
       expand: {rate: 0.1, search: none, updates: 4, children: 5, child_epochs: 0.25, free: true, reward: new}
       compress: {rate: 0.2, loss: kl, weight: 1, literal: false}
+      seeds: 3
     no-kronecker: {like: rec-plus, importance: {basis: diagonal}, regularize: {strength: 15}, seeds: 1}
     no-old-outputs: {like: rec-plus, regularize: {old_outputs: 0, rehearse: 0}, seeds: 1}
     with-search: {like: rec-plus, expand: {search: controller}, seeds: 1}
@@ -84,3 +85,4 @@ settings:
       regularize: {rate: 0.2, strength: 2.5, l1: 0, l21: 0, old_outputs: 0, rehearse: 1}
       expand: {rate: 0.1, search: none, updates: 4, children: 5, child_epochs: 0.25, free: true, reward: new}
       compress: {rate: 0.2, loss: kl, weight: 1, literal: false}
+      seeds: 3

@@ -52,3 +52,11 @@ def test_a_result_of_other_params_is_dropped_though_its_file_is_there(study, cha
 def test_unless_results_are_kept_a_method_off_the_list_is_left_out(study):
     found = collected(tiny_study(study), {"run.methods": ["ewc"]})
     assert list(found["methods"]) == found["planned"] == ["ewc"]
+
+
+def test_a_chain_in_stages_may_have_fewer_seeds(tmp_path, monkeypatch):
+    monkeypatch.chdir(tiny_study(tmp_path, methods=[], chains=["rec-plus"]))
+    edit_params(tmp_path, {f"{SETUP}.seeds": [3, 4], f"{SETTINGS}.rec-plus.seeds": 1})
+    steps = "consolidate 1", "regularize 2", "expand 2", "compress 2"
+    run_stages(tmp_path, f"prepare {BENCHMARK}", *(f"step {BENCHMARK} rec-plus {s}" for s in steps))
+    assert [run["seed"] for run in collected(tmp_path, {})["methods"]["rec-plus"]["runs"]] == [3]

@@ -72,7 +72,6 @@ def test_a_mistyped_key_or_bad_value_is_named_in_one_line(tmp_path, key, value):
         ({"run.domains.methods": ["ewcc"]}, "sample-permutation.ewcc"),
         ({"run.domains.methods": [], "run.domains.chains": ["ewc"]}, "ewc is not a chain"),
         ({"run.variants.methods": [], "run.classes.methods": ["no-kronecker"]}, "sets `like`"),
-        ({"settings.sample-permutation.rec.seeds": 1}, "rec sets `seeds`"),
         ({"run.domains.benchmarks": ["other"]}, "other is in neither"),
         ({"settings.sample-permutaton": {}}, "sample-permutaton"),
         ({"run.classes.methods": ["den"], "settings.sample-classes.den.rate": 1}, "linear layers"),

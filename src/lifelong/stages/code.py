@@ -2,6 +2,7 @@
 
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from lifelong.files import write_json
 from lifelong.methods import built_in
@@ -27,13 +28,15 @@ def main() -> None:
     methods = dict.fromkeys(listed, built_in()["rec"]) | own_methods(lists.source) | built_in()
     entries = {kind: [f"{stages}.{kind}"] for kind in ("prepare", "step", "collect", "report")}
     entries |= {f"methods/{name}": [f"{stages}.method", file] for name, file in methods.items()}
-    if any(setup.data.features for setup in setups.benchmarks.values()):
-        entries["prepare"].append(FROZEN_INPUTS)
+    frozen = [own.data.features for own in setups.benchmarks.values() if own.data.features]
+    entries["prepare"] += [FROZEN_INPUTS] * bool(frozen)
     release = {} if lists.root else {"version": version(PACKAGE.name)}
-    templates = {path.name: digest(path) for path in sorted(PACKAGE.glob("report/templates/*"))}
+    others: dict[str, dict[str, Any]] = {
+        "report": {path.name: digest(path) for path in sorted(PACKAGE.glob("report/templates/*"))},
+        "prepare": {n.backbone: _network(n.backbone, modules) for n in frozen if n.backbone},
+    }
     for name, entry in entries.items():
-        others = templates if name == "report" else {}
-        write_json(CODE / f"{name}.json", release | hashes(entry, modules) | others)
+        write_json(CODE / f"{name}.json", release | hashes(entry, modules) | others.get(name, {}))
     for benchmark in lists.benchmarks:
         backbone = setups.setup(benchmark).network.backbone or ""
         write_json(CODE / f"networks/{benchmark}.json", _network(backbone, modules))

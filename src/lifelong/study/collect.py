@@ -73,7 +73,7 @@ def _runs(space: Workspace, method: str, tasks: int) -> Runs | None:
         return None
     if not in_steps:
         return rows[0]["runs"]
-    for seed in space.setup.seeds:
+    for seed in space.params.seeds(space.benchmark, method):
         own = [row[str(seed)] for row in rows]
         machines = [record.pop("machine") for record in own]
         runs.append({"seed": seed, "tasks": own, "machine": _combined(machines)})

@@ -72,5 +72,3 @@ def _check(params: Params, benchmark: str, name: str, key: str, in_steps: bool) 
         raise InputError(f"{key}: {name} is not a chain, so it belongs in a list of `methods`")
     if "like" in values and key != VARIANTS:
         raise InputError(f"{key}: {name} sets `like`, so it belongs in {VARIANTS}")
-    if in_steps and "seeds" in values:
-        raise InputError(f"{key}: {name} sets `seeds`, so it belongs in `methods`")
