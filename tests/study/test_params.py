@@ -82,6 +82,11 @@ def test_lists_that_cannot_run_are_refused(tmp_path, changes, message):
         load_with(tmp_path, changes)
 
 
+def test_a_tab_is_named_with_its_line(tmp_path):
+    with pytest.raises(InputError, match="at line 2, column 1; is it indented with a tab"):
+        load_text(tmp_path, "run:\n\tstudy: quick\n")
+
+
 def test_a_number_that_yaml_reads_as_a_string_is_a_number(tmp_path):
     assert yaml.safe_load("1e-05") == "1e-05"
     params = load_with(tmp_path, {f"{EWC}.rate": "1e-05"})

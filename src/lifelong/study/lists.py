@@ -98,7 +98,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
     try:
         content = yaml.load(path.read_bytes(), UniqueKeys)
     except (OSError, yaml.YAMLError) as error:
-        raise InputError(f"{path}: {' '.join(str(error).split())}") from error
+        cause = " ".join(str(error).split()).replace('in "<byte string>",', "at")
+        hint = "; is it indented with a tab?" * ("cannot start any token" in cause)
+        raise InputError(f"{path}: {cause}{hint}") from error
     if not isinstance(content, dict):
         raise InputError(f"{path}: expected keys and values")
     return content
