@@ -38,7 +38,7 @@ settings:
     lwf: {rate: 0.05, weight: 1}
     gem: {rate: 0.03, memory: 128, margin: 0.5, seeds: 1}
     pgn: {rate: 0.1, seeds: 1}
-    joint: {rate: 0.1, once: true, epochs: 60, seeds: 1}
+    joint: {rate: 0.1, epochs: 10, seeds: 1}
     rec:
       importance: {basis: diagonal, examples: 2000}
       regularize: {rate: 0.1, strength: 60, l1: 1.0e-6, l21: 1.0e-6, old_outputs: 0, rehearse: 0}

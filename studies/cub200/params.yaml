@@ -69,22 +69,22 @@ settings:
       compress: {rate: 0.001, loss: kl, weight: 1, literal: false}
 
   cub200-frozen:
-    ewc: {rate: 0.001, strength: 100}
-    rewc: {rate: 0.001, strength: 100}
-    mwc: {rate: 0.001, strength: 100, l1: 1.0e-7, l21: 1.0e-6}
+    ewc: {rate: 0.0003, strength: 10000}
+    rewc: {rate: 0.0001, strength: 10000}
+    mwc: {rate: 0.0003, strength: 10000, l1: 1.0e-6, l21: 1.0e-6}
     rec:
       importance: {basis: diagonal}
-      regularize: {rate: 0.001, strength: 100, l1: 1.0e-7, l21: 1.0e-6}
-      expand: {rate: 0.001, search: controller, updates: 4, children: 5, child_epochs: 2, reward: new}
+      regularize: {rate: 0.0003, strength: 10000, l1: 1.0e-6, l21: 1.0e-6}
+      expand: {rate: 0.0003, search: controller, updates: 4, children: 5, child_epochs: 2, reward: new}
       compress: {rate: 0.0002, loss: mse, weight: 0.01}
     rec-all:
       importance: {basis: diagonal}
-      regularize: {rate: 0.001, strength: 100, l1: 1.0e-7, l21: 1.0e-6}
-      expand: {rate: 0.001, search: controller, updates: 4, children: 5, child_epochs: 2, reward: all}
+      regularize: {rate: 0.0003, strength: 10000, l1: 1.0e-6, l21: 1.0e-6}
+      expand: {rate: 0.0003, search: controller, updates: 4, children: 5, child_epochs: 2, reward: all}
       compress: {rate: 0.0002, loss: mse, weight: 0.01}
     rec-plus:
       rehearsal: {clusters: 1}
-      regularize: {rate: 0.001, strength: 10, old_outputs: 1, rehearse: 0}
-      expand: {rate: 0.001}
-      compress: {rate: 0.001, weight: 1}
-    joint: {rate: 0.001}
+      regularize: {rate: 0.0001, strength: 10000, old_outputs: 1, rehearse: 0}
+      expand: {rate: 0.0001}
+      compress: {rate: 0.0001, weight: 1}
+    joint: {rate: 0.0003}

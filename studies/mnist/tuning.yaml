@@ -1,16 +1,15 @@
 # The grids of `python -m stages.tune`; ../../docs/params.md explains them.
 mnist-permutation:
-  trials: 16
-  seeds: [100, 101]
+  trials: 8
   grids:
     sn: &slow {rate: [0.0003, 0.0005, 0.001, 0.002, 0.003, 0.005, 0.01, 0.03]}
     net2net: *slow
-    ewc: {rate: [0.03, 0.07, 0.15, 0.3], strength: [3, 6, 12, 24]}
-    net2net-ewc: {rate: [0.15, 0.3], strength: [2.5, 4, 6, 10]}
+    ewc: &permutation-ewc {rate: [0.15, 0.3], strength: [2.5, 4, 6, 10]}
+    net2net-ewc: *permutation-ewc
     ewc-l1: {rate: [0.15, 0.3], strength: [4, 6], l1: [1.0e-6, 1.0e-5]}
     ewc-l21: {rate: [0.15, 0.3], strength: [4, 6], l21: [2.0e-6, 2.0e-5]}
-    mwc: {strength: [3, 6, 12, 24], l1+l21: [1.0e-7, 1.0e-6, 1.0e-5, 1.0e-4]}
-    mwc-long: {rate: [0.15, 0.3], strength: [4, 6], l1+l21: [1.0e-6, 1.0e-5]}
+    mwc: &permutation-mwc {rate: [0.15, 0.3], strength: [4, 6], l1+l21: [1.0e-6, 1.0e-5]}
+    mwc-long: *permutation-mwc
     rewc: {rate: [0.05, 0.2], strength: [1, 2.5, 6, 15]}
     lwf: &lwf {rate: [0.001, 0.005], weight: [0.03, 0.3, 1]}
     gem: &gem {rate: [0.01, 0.1], margin: [0, 0.5]}
@@ -18,23 +17,24 @@ mnist-permutation:
     den: &den {drift: [0.05, 0.5], group: [0.001, 0.01]}
     joint: *free
     rec:
-      expand.updates+expand.children: [1]  # one child: an expanded teacher, at little cost
-      regularize.strength: [3, 6, 12, 24]
-      compress.rate: [0.00002, 0.0002, 0.002, 0.02]
+      expand.search: [controller]  # expanded teachers pull the student much harder
+      regularize.strength: [7, 14]
+      compress.rate: [0.002, 0.2]
+      compress.weight: [0.001, 0.01]
     rec-plus:
       regularize.strength: [2, 4, 9, 18]
       regularize.rehearse: [0.1, 0.4]
 mnist-variation:
-  trials: 16
-  seeds: [100, 101]
+  trials: 8
   grids:
     sn: *slow
     net2net: *slow
-    ewc: {rate: [0.004, 0.012, 0.035, 0.1], strength: [15, 40, 100, 250]}
+    # One seed misjudges the quadratic penalties here: search these and rec with --seeds 3.
+    ewc: {rate: [0.03, 0.1], strength: [20, 35, 60, 100]}
     net2net-ewc: &variation-strength {strength: [45, 60, 80]}
     ewc-l1: *variation-strength
     ewc-l21: *variation-strength
-    mwc: {strength: [15, 40, 100, 250], l1+l21: [1.0e-6, 1.0e-5, 1.0e-4, 1.0e-3]}
+    mwc: {strength: [45, 60, 80, 100], l1+l21: [1.0e-6, 3.0e-5]}
     mwc-long: {strength: [30, 100], l1: [1.0e-5, 1.0e-4], l21: [3.0e-5, 3.0e-4]}
     rewc: {rate: [0.05, 0.2], strength: [3, 5, 8, 13]}
     lwf: *lwf
@@ -43,12 +43,9 @@ mnist-variation:
     den: *den
     joint: *free
     rec:
-      expand.updates+expand.children: [1]
-      regularize.strength: [15, 40, 100, 250]
-      compress.rate: [0.00002, 0.0002, 0.002, 0.02]
+      regularize.rate: [0.03, 0.1]
+      regularize.strength: [60, 100]
+      compress.weight: [0.001, 0.01]
     rec-plus:
-      importance.basis: [diagonal]
-      rehearsal.clusters: [150]
-      rehearsal.rank: [64, 256]
-      regularize.strength: [0.1, 2]
-      regularize.rehearse: [0.5, 2]
+      regularize.strength: [2.5, 6]
+      regularize.rehearse: [0.3, 1]

@@ -55,18 +55,18 @@ benchmarks:
     training: {optimizer: adam, rate: 0.0001, head_rate: 10, warmup: 0.15, epochs: 2, batch: 16}
     scoring: {each_task: false}
     seeds: [0]
-  # The ablation, on validation images and other orders of the classes.
+  # The ablation, on validation images and another order of the classes.
   cifar100-vit-parts:
-    data: {source: cifar100, tasks: classes, task_count: 10, setting: class, class_order: by_seed, limit: 30, test_limit: 50}
+    data: {source: cifar100, class_count: 50, tasks: classes, task_count: 5, setting: class, class_order: by_seed, limit: 20, test_limit: 40}
     network: {backbone: vit_tiny_patch16_224.augreg_in21k_ft_in1k, bfloat16: true}
     training: {optimizer: adam, rate: 0.0001, head_rate: 10, warmup: 0.15, epochs: 2, batch: 16}
     scoring: {split: validation, each_task: false}
-    seeds: [200, 201, 202]
+    seeds: [100]
 
 settings:
   cifar100-vit:
     sn: {rate: 0.00003, seeds: 1}
-    ewc: {head: statistics, rate: 0.0001, strength: 100, examples: 64}
+    ewc: {head: statistics, rate: 0.0001, strength: 100, examples: 64, seeds: 1}
     lwf: {head: statistics, rate: 0.0001, weight: 0.3, seeds: 1}
     si: {head: statistics, rate: 0.0001, strength: 30, seeds: 1}
     rec:

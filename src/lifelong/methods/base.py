@@ -26,7 +26,6 @@ from lifelong.settings import Positive, Settings, Training, derive_seed
 from lifelong.training import sampling
 from lifelong.training.early_stopping import EarlyStopping
 from lifelong.training.evaluation import outputs_in_chunks
-from lifelong.training.fast.cuda import suits_graphs
 from lifelong.training.fit import Fit, Steps
 
 TOO_FEW = f"training needs 2 classes and {FEWEST_WITNESSES} new images"
@@ -147,7 +146,7 @@ class Method:
             order=order,
             # A task's few images would estimate them badly, and no penalty holds them.
             fixed_statistics=spec.kind != "stack" and (spec.pretrained or task.number > 1),
-            capture=suits_graphs(self.net),
+            capture=spec.kind == "stack",
             # A user's module may not take bfloat16, which gains a CPU too little to risk that.
             mixed=spec.kind != "module" or self.net.device.type == "cuda",
         )

@@ -124,15 +124,3 @@ def test_images_and_a_frozen_prefixs_outputs_on_disk_reach_the_gpu(name, network
     job = toys.job(name, network, training={"frozen": 1}, head="statistics")
     [(_, run)] = whole_runs(Benchmark(splits, find_device()), [job])
     assert sum(run["tasks"][-1]["accuracy"]) / 3 > 0.3
-
-
-@pytest.mark.parametrize("network", ["resnet", "vit"])
-def test_a_small_timm_network_learns_in_a_graph_as_in_eager_steps(network):
-    splits = toys.data(setting="class", shape=toys.RGB)
-    benchmark, job = Benchmark(splits, find_device()), toys.job("sn", toys.NETWORKS[network])
-    methods = [job.method(benchmark) for _ in range(2)]
-    captured, eager = (method.fit(method.begin(benchmark.task(1))) for method in methods)
-    assert captured.captured
-    train(captured)
-    train(replace(eager, capture=False))
-    torch.testing.assert_close(toys.flat(captured.net), toys.flat(eager.net), rtol=0, atol=1e-3)

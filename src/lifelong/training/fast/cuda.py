@@ -8,25 +8,12 @@ from itertools import chain
 
 import torch
 
-from lifelong.nets.model import Model
-from lifelong.nets.network import count_parameters
-
 LANES = 8  # the GPU's default number of hardware queues
-# timm's classes whose passes never wait for the GPU. Larger ones than this keep it busy without
-# a graph, whose memory would come on top.
-CAPTURABLE, LARGEST = ("VisionTransformer", "ResNet"), 15_000_000
 
 # Each lane's graphs. They run one after another, so they share the first one's memory pool; with
 # a pool each, a long search would fill the GPU. They are owned here, and dropped only when the GPU
 # is idle, because dropping a graph frees the cuBLAS workspace that the lane's others use.
 _graphs: dict[int, list[torch.cuda.CUDAGraph]] = defaultdict(list)
-
-
-def suits_graphs(net: Model) -> bool:
-    if net.spec.kind != "timm":
-        return net.spec.kind == "stack"
-    is_known = type(net.backbone).__name__ in CAPTURABLE and not net.prefix
-    return is_known and count_parameters(net) <= LARGEST
 
 
 def captured(work: Callable[[], None]) -> Callable[[], None]:
