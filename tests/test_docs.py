@@ -30,6 +30,20 @@ def test_the_headline_results_match_the_summary():
             assert cell == f"{100 * result['accuracy']:.1f}{spread}"
 
 
+def test_the_first_screen_matches_the_summary():
+    benchmarks = "cifar100-vit", "gtsrb-vit", "pacs-vit", "mnist-variation", "cifar100"
+    orders = map(dict.values, rows("README.md", "On `cifar100-vit`"))
+    first_order = {method: first for method, _, first, _ in orders}
+    for row, benchmark in zip(rows("README.md", "Test accuracy in %"), benchmarks, strict=True):
+        _, ours, rival, ceiling = row.values()
+        rival, name = rival.strip(")").split(" (")
+        for cell, method in ((ours, "rec-plus"), (rival, name.strip("`")), (ceiling, "joint")):
+            expected = 100 * SUMMARY[benchmark][method]["accuracy"]
+            if benchmark == "cifar100-vit":
+                expected = float(first_order[method])
+            assert float(cell) == pytest.approx(expected, abs=0.051)
+
+
 def test_the_timings_match_the_benchmark():
     speed = json.loads((ROOT / "metrics/speed.json").read_text())
     table = rows("docs/speed.md", "Run")

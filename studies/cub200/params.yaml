@@ -76,15 +76,15 @@ settings:
       importance: {basis: diagonal}
       regularize: {rate: 0.0003, strength: 10000, l1: 1.0e-6, l21: 1.0e-6}
       expand: {rate: 0.0003, search: controller, updates: 4, children: 5, child_epochs: 2, reward: new}
-      compress: {rate: 0.0002, loss: mse, weight: 0.01}
+      compress: {rate: 0.0003, loss: mse, weight: 0.01}
     rec-all:
       importance: {basis: diagonal}
       regularize: {rate: 0.0003, strength: 10000, l1: 1.0e-6, l21: 1.0e-6}
       expand: {rate: 0.0003, search: controller, updates: 4, children: 5, child_epochs: 2, reward: all}
-      compress: {rate: 0.0002, loss: mse, weight: 0.01}
+      compress: {rate: 0.0003, loss: mse, weight: 0.01}
     rec-plus:
       rehearsal: {clusters: 1}
-      regularize: {rate: 0.0001, strength: 10000, old_outputs: 1, rehearse: 0}
+      regularize: {rate: 0.0001, strength: 10000, old_outputs: 1, rehearse: 0.3}
       expand: {rate: 0.0001}
       compress: {rate: 0.0001, weight: 1}
     joint: {rate: 0.0003}

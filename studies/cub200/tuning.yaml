@@ -9,6 +9,6 @@ cub200-frozen:
     # The chains start from the rate and strength of mwc and of rewc.
     rec:  # with one child, rec-all is the same
       expand.updates+expand.children: [1]
-      compress.rate: [0.000003, 0.00003, 0.0003]
+      compress.rate: [0.000003, 0.00003, 0.0003, 0.001]
     rec-plus: {regularize.rehearse: [0, 0.3, 3]}
     joint: {rate: [0.00003, 0.0001, 0.0003]}

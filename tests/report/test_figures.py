@@ -54,3 +54,15 @@ def test_known_methods_that_share_a_figure_look_different():
     for methods in ([m for m in lifelong if m in LOOKS], papers.RETRAINING_METHODS):
         looks = [look(method, methods) for method in methods]
         assert len({(each["color"], each["marker"]) for each in looks}) == len(methods)
+
+
+def test_figure_6_has_both_cub_benchmarks_and_figure_4_neither(tmp_path, monkeypatch):
+    frozen = full_benchmark("cub200-frozen", 4, 2, "task", ["ewc", "rec"], "the convs are frozen")
+    study = study_of(tmp_path, full_benchmark("cub200", 4, 1, "task", ["ewc"]), frozen)
+    saved = []
+    monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: saved.append(figure))
+    drawn = dict(zip((picture.title for picture in draw_figures(study)), saved, strict=True))
+    figure = drawn["Figure 6. Accuracy on CUB-200"]
+    words = " ".join(" ".join(text.get_text().split()) for text in figure.findobj(Text))
+    assert "cub200-frozen (shortened), task unknown" in words and "cub200, task unknown" in words
+    assert not any(title.startswith("Figure 4") for title in drawn)
