@@ -169,8 +169,8 @@ stages:
     cmd: python stages report paper
     deps: [data/code/report.json, studies/mnist/metrics/summary.json, studies/mnist/metrics/runs/mnist-permutation.json,
       studies/mnist/metrics/runs/mnist-variation.json, studies/cifar100/metrics/summary.json, studies/cifar100/metrics/runs/cifar100.json,
-      studies/cub200/metrics/summary.json, studies/cub200/metrics/runs/cub200.json, studies/frosting/metrics/summary.json,
-      studies/frosting/metrics/runs/split-cifar10.json, studies/frosting/metrics/runs/split-mnist.json,
+      studies/cub200/metrics/summary.json, studies/cub200/metrics/runs/cub200-frozen.json, studies/cub200/metrics/runs/cub200.json,
+      studies/frosting/metrics/summary.json, studies/frosting/metrics/runs/split-cifar10.json, studies/frosting/metrics/runs/split-mnist.json,
       studies/frosting/metrics/runs/variational-cifar10.json, studies/frosting/metrics/runs/variational-mnist.json,
       studies/pretrained/metrics/summary.json, studies/pretrained/metrics/runs/cifar100-resnet.json, studies/pretrained/metrics/runs/cifar100-vit-parts.json,
       studies/pretrained/metrics/runs/cifar100-vit.json, studies/pretrained/metrics/runs/cub40-by-2.json,
