@@ -26,7 +26,7 @@ report: .venv/installed
 
 # Tiny tensors gain nothing from threads, and lose much when another process has a core.
 test: .venv/installed
-	OMP_NUM_THREADS=1 pytest
+	OMP_NUM_THREADS=1 pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed
 	ruff check .

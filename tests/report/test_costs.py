@@ -57,10 +57,10 @@ def test_the_cost_table_compares_on_the_shared_order(study):
     assert not [name for name in found if name.startswith("size-")]
     rows = {cells[0]: "|".join(cells[1:]) for cells in found["cost-vit"].text.to_numpy()}
     assert rows["rec-plus"] == (
-        "trained|no|3|66.0 ± 10.4|78.0|83.0 ± 5.2|34.0 ± 10.4|80|0|0.0|1,000|1.5|1.0"
+        "trained|no|3|66.0 ± 10.4|78.0|83.0 ± 5.2|34.0 ± 10.4|80|0|0.0|1,000|1.50|1.0"
     )
-    assert rows["er"] == "trained|no|1|50.0|50.0|75.0|50.0|−200|500|2.5|1,000|1.5|"
-    assert rows["joint"] == "statistics|no|1|80.0|80.0|n/a|n/a|100|60|0.0|900|10.0|"
+    assert rows["er"] == "trained|no|1|50.0|50.0|75.0|50.0|−200|500|2.5|1,000|1.50|"
+    assert rows["joint"] == "statistics|no|1|80.0|80.0|n/a|n/a|100|60|0.0|900|10.00|"
 
 
 @pytest.mark.parametrize("ceiling", [0.6, 0.7])

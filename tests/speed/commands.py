@@ -155,10 +155,9 @@ from lifelong import Classifier
 from lifelong.classifier.learnt import Learnt
 from lifelong.frozen.stand_in import StandIn
 
-classes = int(sys.argv[2])
-blocks, labels = (192, 1152, 768, 3072), torch.arange(classes).repeat(4)
+blocks, labels = (192, 1152, 768, 3072), torch.arange(5000).repeat(4)
 torch.manual_seed(0)
-features = torch.randn(len(labels), 5184).add_(0.25 * torch.randn(classes, 5184)[labels])
+features = torch.randn(20_000, 5184).add_(0.25 * torch.randn(5000, 5184)[labels])
 classifier, found = Classifier(Learnt(StandIn(5184, blocks)), "cpu"), {}
 for name, rows in (("learn_s", slice(-1)), ("learn_one_more_s", slice(-1, None))):
     start = time.perf_counter()
@@ -171,11 +170,7 @@ print(json.dumps(found | {"peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru
 
 
 def many_classes():
-    """The head alone, on 4 random features of the default backbone's shape for each class."""
-    found = {}
+    """The head alone, on 20,000 random features of the default backbone's shape."""
     with tempfile.TemporaryDirectory() as work:
-        for classes in (500, 5000):
-            command = [sys.executable, "-c", MANY_CLASSES, Path(work, "model"), str(classes)]
-            own = json.loads(subprocess.check_output(command))
-            found |= {f"{classes}_{key}": value for key, value in own.items()}
-    return found
+        command = [sys.executable, "-c", MANY_CLASSES, Path(work, "model")]
+        return json.loads(subprocess.check_output(command))
