@@ -18,28 +18,28 @@ benchmarks:
     data: {source: mnist, tasks: permutation, task_count: 10, validation: 0.1, seed: 0}
     network: {linears: [100, 100]}
     training: {optimizer: sgd, rate: 0.1, momentum: 0.9, clip: 1.0, epochs: 8, batch: 256}
-    seeds: [0, 1, 2]
+    seeds: [0, 1, 2, 3, 4]
   mnist-variation:
     data: {source: mnist, tasks: rotation, task_count: 10, validation: 0.1, seed: 0}
     network: {linears: [100, 100]}
     training: {optimizer: sgd, rate: 0.1, momentum: 0.9, clip: 1.0, epochs: 8, batch: 256}
-    seeds: [0, 1, 2]
+    seeds: [0, 1, 2, 3, 4]
 
 settings:
   mnist-permutation:
-    sn: {rate: 0.001}
-    net2net: {rate: 0.0005, units: 8}
+    sn: {rate: 0.001, seeds: 3}
+    net2net: {rate: 0.0005, units: 8, seeds: 3}
     ewc: {rate: 0.1, strength: 10}
-    net2net-ewc: {rate: 0.1, strength: 10, units: 8}
-    ewc-l1: {rate: 0.1, strength: 10, l1: 1.0e-6}
-    ewc-l21: {rate: 0.1, strength: 10, l21: 1.0e-5}
+    net2net-ewc: {rate: 0.1, strength: 10, units: 8, seeds: 3}
+    ewc-l1: {rate: 0.1, strength: 10, l1: 1.0e-6, seeds: 3}
+    ewc-l21: {rate: 0.1, strength: 10, l21: 1.0e-5, seeds: 3}
     mwc: {rate: 0.1, strength: 10, l1: 1.0e-6, l21: 1.0e-5}
-    mwc-long: {rate: 0.1, strength: 10, l1: 1.0e-6, l21: 1.0e-5}
-    rewc: {rate: 0.2, strength: 6}
-    lwf: {rate: 0.001, weight: 0.03}
+    mwc-long: {rate: 0.1, strength: 10, l1: 1.0e-6, l21: 1.0e-5, seeds: 3}
+    rewc: {rate: 0.2, strength: 6, seeds: 3}
+    lwf: {rate: 0.001, weight: 0.03, seeds: 3}
     gem: {rate: 0.01, memory: 256, margin: 0, seeds: 1}
     pgn: {rate: 0.3, seeds: 1}
-    den: {rate: 0.1, drift: 0.5, units: 10}
+    den: {rate: 0.1, drift: 0.5, units: 10, seeds: 3}
     joint: {rate: 0.1, seeds: 1}
     rec:
       importance: {basis: diagonal, examples: null}
@@ -52,27 +52,27 @@ settings:
       regularize: {rate: 0.2, strength: 9, l1: 0, l21: 0, old_outputs: 0, rehearse: 0.1}
       expand: {rate: 0.1, search: none, updates: 4, children: 5, child_epochs: 0.25, free: true, reward: new}
       compress: {rate: 0.2, loss: kl, weight: 1, literal: false}
-    # The next two and the last have the search, as with-search has.
-    no-kronecker: {like: rec-plus, expand: {search: controller}, importance: {basis: diagonal}, regularize: {strength: 15}, seeds: 1}
-    no-old-outputs: {like: rec-plus, expand: {search: controller}, regularize: {old_outputs: 0, rehearse: 0}, seeds: 1}
+      seeds: 3
+    no-kronecker: {like: rec-plus, importance: {basis: diagonal}, regularize: {strength: 15}, seeds: 1}
+    no-old-outputs: {like: rec-plus, regularize: {old_outputs: 0, rehearse: 0}, seeds: 1}
     with-search: {like: rec-plus, expand: {search: controller}, seeds: 1}
     random-search: {like: rec-plus, expand: {search: random}, seeds: 1}
-    literal-compression: {like: rec-plus, expand: {search: controller}, compress: {literal: true}, seeds: 1}
+    literal-compression: {like: rec-plus, compress: {literal: true}, seeds: 1}
 
   mnist-variation:
-    sn: {rate: 0.0003}
-    net2net: {rate: 0.0003, units: 8}
+    sn: {rate: 0.0003, seeds: 3}
+    net2net: {rate: 0.0003, units: 8, seeds: 3}
     ewc: {rate: 0.03, strength: 60}
-    net2net-ewc: {rate: 0.03, strength: 80, units: 8}
-    ewc-l1: {rate: 0.03, strength: 60, l1: 0.0001}
-    ewc-l21: {rate: 0.03, strength: 80, l21: 0.0001}
+    net2net-ewc: {rate: 0.03, strength: 80, units: 8, seeds: 3}
+    ewc-l1: {rate: 0.03, strength: 60, l1: 0.0001, seeds: 3}
+    ewc-l21: {rate: 0.03, strength: 80, l21: 0.0001, seeds: 3}
     mwc: {rate: 0.03, strength: 80, l1: 1.0e-6, l21: 1.0e-6}
-    mwc-long: {rate: 0.03, strength: 100, l1: 1.0e-5, l21: 0.0003}
-    rewc: {rate: 0.2, strength: 5}
-    lwf: {rate: 0.001, weight: 1}
+    mwc-long: {rate: 0.03, strength: 100, l1: 1.0e-5, l21: 0.0003, seeds: 3}
+    rewc: {rate: 0.2, strength: 5, seeds: 3}
+    lwf: {rate: 0.001, weight: 1, seeds: 3}
     gem: {rate: 0.01, memory: 256, margin: 0.5, seeds: 1}
     pgn: {rate: 0.3, seeds: 1}
-    den: {rate: 0.1, drift: 0.5, units: 10}
+    den: {rate: 0.1, drift: 0.5, units: 10, seeds: 3}
     joint: {rate: 0.1, seeds: 1}
     rec:
       importance: {basis: diagonal, examples: null}
@@ -83,5 +83,6 @@ settings:
       importance: {basis: kronecker, examples: null}
       rehearsal: {clusters: 20}
       regularize: {rate: 0.2, strength: 2.5, l1: 0, l21: 0, old_outputs: 0, rehearse: 1}
-      expand: {rate: 0.1, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: true, reward: new}
+      expand: {rate: 0.1, search: none, updates: 4, children: 5, child_epochs: 0.25, free: true, reward: new}
       compress: {rate: 0.2, loss: kl, weight: 1, literal: false}
+      seeds: 3
