@@ -9,7 +9,7 @@ mnist-permutation:
     net2net-ewc: {rate: [0.15, 0.3], strength: [2.5, 4, 6, 10]}
     ewc-l1: {rate: [0.15, 0.3], strength: [4, 6], l1: [1.0e-6, 1.0e-5]}
     ewc-l21: {rate: [0.15, 0.3], strength: [4, 6], l21: [2.0e-6, 2.0e-5]}
-    mwc: {strength: [3, 8, 20], l1+l21: [1.0e-7, 2.0e-6, 4.0e-5]}
+    mwc: {strength: [3, 8, 20], l1+l21: [5.0e-9, 1.0e-7, 2.0e-6, 4.0e-5]}
     mwc-long: {rate: [0.15, 0.3], strength: [4, 6], l1+l21: [1.0e-6, 1.0e-5]}
     rewc: {rate: [0.05, 0.2], strength: [1, 2.5, 6, 15]}
     lwf: &lwf {rate: [0.001, 0.005], weight: [0.03, 0.3, 1]}
@@ -17,11 +17,10 @@ mnist-permutation:
     pgn: &free {rate: [0.1, 0.3]}
     den: &den {drift: [0.05, 0.5], group: [0.001, 0.01]}
     joint: *free
-    rec:
-      expand.search: [controller]  # expanded teachers pull the student much harder
-      regularize.strength: [7, 14]
-      compress.rate: [0.002, 0.2]
-      compress.weight: [0.001, 0.01]
+    rec:  # it takes mwc's rate and sparsity
+      expand.updates+expand.children: [1]  # one child: an expanded teacher, at little cost
+      regularize.strength: [3, 8, 20]
+      compress.rate: [0.0002, 0.002, 0.02]
     rec-plus:
       regularize.strength: [2, 4, 9, 18]
       regularize.rehearse: [0.1, 0.4]
@@ -32,7 +31,7 @@ mnist-variation:
     sn: *slow
     net2net: *slow
     # One seed misjudges the quadratic penalties here: search these and rec with --seeds 2.
-    ewc: {rate: [0.01, 0.03, 0.1], strength: [25, 65, 170]}
+    ewc: {rate: [0.01, 0.03, 0.1, 0.3], strength: [25, 65, 170]}
     net2net-ewc: &variation-strength {strength: [45, 60, 80]}
     ewc-l1: *variation-strength
     ewc-l21: *variation-strength
@@ -45,9 +44,9 @@ mnist-variation:
     den: *den
     joint: *free
     rec:
-      regularize.rate: [0.03, 0.1]
-      regularize.strength: [60, 100]
-      compress.weight: [0.001, 0.01]
+      expand.updates+expand.children: [1]
+      regularize.strength: [25, 65, 170]
+      compress.rate: [0.0002, 0.002, 0.02]
     rec-plus:
       regularize.strength: [2.5, 6]
       regularize.rehearse: [0.3, 1]
