@@ -35,7 +35,7 @@ mnist-variation:
     net2net-ewc: &variation-strength {strength: [45, 60, 80]}
     ewc-l1: *variation-strength
     ewc-l21: *variation-strength
-    mwc: {strength: [25, 65, 170], l1+l21: [1.0e-6, 2.0e-5, 4.0e-4]}
+    mwc: {strength: [25, 65, 170], l1+l21: [5.0e-8, 1.0e-6, 2.0e-5, 4.0e-4]}
     mwc-long: {strength: [30, 100], l1: [1.0e-5, 1.0e-4], l21: [3.0e-5, 3.0e-4]}
     rewc: {rate: [0.05, 0.2], strength: [3, 5, 8, 13]}
     lwf: *lwf
