@@ -179,5 +179,6 @@ def test_taking_over_it_leaves_alone_the_layers_that_the_old_classes_lean_on(apa
     train_together([frozen.update(task_of(old, 1))])
     ours.net, ours.statistics, task = frozen.net, frozen.statistics, task_of(new, 2)
     ours.take_over(task)
+    assert not ours.moments
     train_together([ours.update(task)])
     assert ours.notes() == {"trained": trains}

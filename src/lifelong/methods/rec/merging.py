@@ -132,7 +132,8 @@ class Learner(Stepwise):
     def take_over(self, task: Task) -> None:
         if self.statistics and leans_on_inner_layers(self.statistics):
             self.lean = LEAN_MARGIN + 1
-        super().take_over(task)
+        if task.old:  # moments of the new images would only repeat the teacher's
+            super().take_over(task)
 
     def state(self) -> Tensors:
         return {"lean": torch.tensor(self.lean)} | nest("moments", self.moments)
