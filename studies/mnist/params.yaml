@@ -43,9 +43,9 @@ settings:
     joint: {rate: 0.1, seeds: 1}
     rec:
       importance: {basis: diagonal, examples: null}
-      regularize: {rate: 0.12, strength: 8, l1: 1.0e-7, l21: 1.0e-7, old_outputs: 0, rehearse: 0}
+      regularize: {rate: 0.12, strength: 3, l1: 1.0e-7, l21: 1.0e-7, old_outputs: 0, rehearse: 0}
       expand: {rate: 0.1, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: false, reward: new}
-      compress: {rate: 0.002, loss: mse, weight: 0.001, literal: false}
+      compress: {rate: 0.0002, loss: mse, weight: 0.001, literal: false}
     rec-plus:
       importance: {basis: kronecker, examples: null}
       rehearsal: {clusters: 20}
@@ -66,7 +66,7 @@ settings:
     net2net-ewc: {rate: 0.03, strength: 80, units: 8, seeds: 3}
     ewc-l1: {rate: 0.03, strength: 60, l1: 0.0001, seeds: 3}
     ewc-l21: {rate: 0.03, strength: 80, l21: 0.0001, seeds: 3}
-    mwc: {rate: 0.1, strength: 80, l1: 1.0e-6, l21: 1.0e-6}
+    mwc: {rate: 0.1, strength: 65, l1: 5.0e-8, l21: 5.0e-8}
     mwc-long: {rate: 0.03, strength: 100, l1: 1.0e-5, l21: 0.0003, seeds: 3}
     rewc: {rate: 0.2, strength: 5, seeds: 3}
     lwf: {rate: 0.001, weight: 1, seeds: 3}

@@ -17,10 +17,10 @@ mnist-permutation:
     pgn: &free {rate: [0.1, 0.3]}
     den: &den {drift: [0.05, 0.5], group: [0.001, 0.01]}
     joint: *free
-    rec:  # it takes mwc's rate and sparsity
+    rec:  # it takes ewc's rate, as mwc does
       expand.updates+expand.children: [1]  # one child: an expanded teacher, at little cost
-      regularize.strength: [3, 8, 20]
-      compress.rate: [0.0002, 0.002, 0.02]
+      regularize.strength: [1.2, 3, 8, 20]
+      compress.rate: [0.00002, 0.0002, 0.002, 0.02]
     rec-plus:
       regularize.strength: [2, 4, 9, 18]
       regularize.rehearse: [0.1, 0.4]
@@ -35,7 +35,7 @@ mnist-variation:
     net2net-ewc: &variation-strength {strength: [45, 60, 80]}
     ewc-l1: *variation-strength
     ewc-l21: *variation-strength
-    mwc: {strength: [25, 65, 170], l1+l21: [5.0e-8, 1.0e-6, 2.0e-5, 4.0e-4]}
+    mwc: {strength: [25, 65, 170], l1+l21: [0, 5.0e-8, 1.0e-6, 2.0e-5, 4.0e-4]}
     mwc-long: {strength: [30, 100], l1: [1.0e-5, 1.0e-4], l21: [3.0e-5, 3.0e-4]}
     rewc: {rate: [0.05, 0.2], strength: [3, 5, 8, 13]}
     lwf: *lwf
