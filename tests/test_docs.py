@@ -55,6 +55,17 @@ def test_the_timings_match_the_benchmark():
             assert row[column] == ("" if seconds is None else f"{seconds:.1f} s")
 
 
+def test_the_comparisons_match_the_benchmark():
+    speed = json.loads((ROOT / "metrics/speed.json").read_text())
+    table = rows("docs/speed.md", "Work")
+    assert len(table) >= 5
+    for row in table:
+        case, *keys = re.findall(r"\w+", row["Keys"])
+        ours, theirs = (speed[case][key] for key in keys)
+        assert [row["Ours"], row["Theirs"]] == [f"{ours:.1f} s", f"{theirs:.1f} s"]
+        assert row["Ours / theirs"] == f"{ours / theirs:.2f}"
+
+
 def anchors(page):
     text = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
     headings = re.findall(r"^#+ (.*)", text, re.M)
