@@ -78,7 +78,7 @@ settings:
       importance: {basis: diagonal, examples: null}
       regularize: {rate: 0.1, strength: 65, l1: 1.0e-6, l21: 1.0e-6, old_outputs: 0, rehearse: 0}
       expand: {rate: 0.1, search: controller, updates: 4, children: 5, child_epochs: 0.25, free: false, reward: new}
-      compress: {rate: 0.002, loss: mse, weight: 0.01, literal: false}
+      compress: {rate: 0.2, loss: mse, weight: 0.01, literal: false}
     rec-plus:
       importance: {basis: kronecker, examples: null}
       rehearsal: {clusters: 20}

@@ -46,7 +46,7 @@ mnist-variation:
     rec:
       expand.updates+expand.children: [1]
       regularize.strength: [25, 65, 170]
-      compress.rate: [0.0002, 0.002, 0.02]
+      compress.rate: [0.0002, 0.002, 0.02, 0.2, 2]
     rec-plus:
       regularize.strength: [2.5, 6]
       regularize.rehearse: [0.3, 1]
